@@ -1,0 +1,3 @@
+from cbirbook.cli import main
+
+main(prog_name="cbirbook")

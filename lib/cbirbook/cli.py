@@ -1,0 +1,151 @@
+"""The ``cbirbook`` command. Each subcommand imports what it needs, so that the others start fast."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cbirbook import __version__
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        from cbirbook import parallel
+
+        parallel.always_show_progress = True
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            raise click.UsageError(error.format_message()) from None  # one line, without the usage
+        except (ValueError, OSError, MemoryError) as error:
+            raise click.ClickException(str(error) or "out of memory") from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="cbirbook")
+def main() -> None:
+    """Teach, rerun and judge three image-retrieval papers.
+
+    \b
+    Environment:
+      CBIRBOOK_DATA      the folder of benchmarks
+      CBIRBOOK_CACHE     the folder of cached features
+      CBIRBOOK_CACHE_GB  the cache's size limit (8)
+      CBIRBOOK_RESULTS   the folder of records (the book's own)
+    """
+
+
+def _pairs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise click.BadParameter(f"expected NAME=VALUE, not {text!r}")
+        if name in pairs:
+            raise click.BadParameter(f"{name} is given twice")
+        pairs[name] = value
+    return pairs
+
+
+_set_option = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_pairs,
+    help="Change a setting. May be repeated.",
+)
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@main.command()
+@click.argument("dataset")
+@click.option("--method", required=True, help="One of those that `cbirbook methods` lists.")
+@_set_option
+@_json_option
+def evaluate(dataset: str, method: str, settings: dict[str, str], as_json: bool) -> None:
+    """Score a method on DATASET: demo, a benchmark's name, or a folder."""
+    from cbirbook import experiments
+
+    result = experiments.evaluate(dataset, method, **settings)
+    for note in result.dataset.notes:
+        click.echo(note, err=True)
+    summary = {
+        "dataset": result.dataset.title,
+        "method": method,
+        "metric": result.dataset.metric,
+        "score": result.score,
+        "n_images": len(result.dataset),
+        "n_queries": len(result.dataset.queries),
+        "is_part": result.dataset.is_part,
+        "dropped_queries": result.dataset.dropped_queries,
+        "settings": result.settings,
+        "details": result.details,
+    }
+    click.echo(json.dumps(summary) if as_json else repr(result))
+
+
+@main.command()
+def methods() -> None:
+    """List the methods, with their settings and defaults."""
+    from cbirbook.experiments import METHODS
+
+    for name, method in METHODS.items():
+        click.echo(
+            f"{name}: " + " ".join(f"{s.name}={s.default}" for s in method.settings.values())
+        )
+
+
+@main.command()
+@click.option(
+    "--dataset", default="demo", show_default=True, help="A benchmark's name or a folder."
+)
+@click.option(
+    "--out",
+    type=Path,
+    default="_build",
+    show_default=True,
+    help="The pages go in its html/ folder.",
+)
+def book(dataset: str, out: Path) -> None:
+    """Execute every chapter, render the book, and print the path of index.html."""
+    from cbirbook.experiments.book import build
+
+    click.echo(build(dataset, out))
+
+
+@main.command()
+@click.argument("chapter", required=False)
+@click.option("--only", multiple=True, metavar="EXPERIMENT", help="Just this one of CHAPTER's.")
+def replicate(chapter: str | None, only: tuple[str, ...]) -> None:
+    """Rewrite the records of CHAPTER, or of all, from the benchmarks at hand."""
+    from cbirbook import datasets, locations
+    from cbirbook.experiments import replication
+
+    if only and not chapter:
+        raise click.UsageError("--only needs a CHAPTER")
+    written = 0
+    for name in [chapter] if chapter else replication.STUDIES:
+        for path in replication.replicate(name, only):
+            click.echo(path)
+            written += 1
+    if not written:
+        raise ValueError(
+            f"{locations.data_dir()} lacks the benchmarks needed: "
+            "run `cbirbook fetch`, or set CBIRBOOK_DATA"
+        )
+    if absent := [name for name in datasets.BENCHMARKS if name not in datasets.available()]:
+        click.echo(f"Not at hand, so their records are unchanged: {', '.join(absent)}.", err=True)
+
+
+@main.command()
+@click.argument("name")
+@click.option(
+    "--url", "urls", multiple=True, help="A mirror of the archive. Repeat it for Holidays."
+)
+def fetch(name: str, urls: tuple[str, ...]) -> None:
+    """Download the benchmark NAME: holidays, ukbench, ucid, sival or grocery."""
+    from cbirbook.datasets.fetch import fetch
+
+    click.echo(fetch(name, urls))

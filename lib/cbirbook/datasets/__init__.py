@@ -1,0 +1,6 @@
+"""Benchmarks, folders of photographs and the generated demo set, each with its protocol."""
+
+from cbirbook.datasets.dataset import Dataset
+from cbirbook.datasets.loading import BENCHMARKS, available, load
+
+__all__ = ["BENCHMARKS", "Dataset", "available", "load"]

@@ -1,0 +1,185 @@
+"""A set of photographs together with the rules for scoring retrieval on it."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from cbirbook.images import Box, Photo
+from cbirbook.metrics import average_precision, ns_score
+
+#: The number of images in each published benchmark. Grocery comes with its own lists.
+FULL_SIZES = {"holidays": 1491, "ukbench": 10_200, "ucid": 1338, "sival": 1500}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Images are numbered by their place in `paths`; every other attribute uses those numbers.
+
+    Attributes
+    ----------
+    name : str
+    paths : list of Path
+    queries : ndarray of shape (n_queries,)
+    matches : list of ndarray
+        Each query's right answers. The query itself may be among them.
+    candidates : ndarray
+        The images that a query ranks. It does not rank itself, except under "ns".
+    scoring : {"trapezoid", "step", "ns"}
+    groups : ndarray of shape (n_queries,)
+        Queries that show the same thing or scene share a group, and are resampled together.
+    labels : ndarray of shape (n_images,), or None
+        Each image's class, where the set has classes.
+    per_object : bool
+        Average the queries of each class first, then the classes.
+    boxes : list, or None
+        Each image's box around its object.
+    use_boxes : bool
+        Whether the protocol shows methods the boxes only.
+    is_part : bool
+        Whether this is less than the published benchmark.
+    dropped_queries : tuple of str
+        Queries that cannot be scored because images are missing.
+    remarks : tuple of str
+    """
+
+    name: str
+    paths: list[Path]
+    queries: np.ndarray
+    matches: list[np.ndarray]
+    candidates: np.ndarray
+    scoring: Literal["trapezoid", "step", "ns"]
+    groups: np.ndarray
+    labels: np.ndarray | None = None
+    per_object: bool = False
+    boxes: Sequence[Box] | None = None
+    use_boxes: bool = False
+    is_part: bool = False
+    dropped_queries: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not len(self.queries):
+            raise ValueError(
+                f"no query has its matches among the {len(self)} images of {self.name}"
+            )
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.title}: {len(self)} images, {len(self.queries)} queries, {self.metric}>"
+
+    @property
+    def title(self) -> str:
+        """The name, followed by the number of images if this is a part: "Holidays-811"."""
+        return f"{self.name}-{len(self)}" if self.is_part else self.name
+
+    @property
+    def metric(self) -> str:
+        """ "N-S", or "mAP"."""
+        return "N-S" if self.scoring == "ns" else "mAP"
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know before quoting a score on this set."""
+        notes = list(self.remarks)
+        if self.is_part:
+            notes.append(
+                f"{self.title} is a part of {self.name}: "
+                "its scores are not comparable with published ones."
+            )
+        if self.dropped_queries:
+            notes.append(f"Queries dropped for missing images: {', '.join(self.dropped_queries)}.")
+        return notes
+
+    @property
+    def photos(self) -> list[Photo]:
+        """What methods get to see: each file, or its box where the protocol says so."""
+        if self.use_boxes and self.boxes is not None:
+            return [Photo(*pair) for pair in zip(self.paths, self.boxes, strict=True)]
+        return [Photo(path) for path in self.paths]
+
+    def boxed(self) -> "Dataset":
+        """The same set, showing methods only the boxes, if it has any."""
+        return replace(self, use_boxes=True)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each query's weight in the set's score."""
+        if not self.per_object or self.labels is None:
+            return np.ones(len(self.queries))
+        _, of_query, sizes = np.unique(
+            self.labels[self.queries], return_inverse=True, return_counts=True
+        )
+        return 1 / sizes[of_query]
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the images' content and the protocol, the same wherever the files lie."""
+        state = hashlib.sha256(" ".join([self.scoring, *(p.digest for p in self.photos)]).encode())
+        for numbers in (self.queries, self.candidates, *self.matches):
+            state.update(np.append(numbers, -1).astype("<i8").tobytes())
+        return state.hexdigest()[:16]
+
+    def rank(self, number: int, distances: np.ndarray) -> np.ndarray:
+        """Order the candidates of query `number`, given its distance to every image.
+
+        Ties go to the image that comes first in `paths`.
+        """
+        candidates = self.candidates
+        if self.scoring != "ns":
+            candidates = candidates[candidates != self.queries[number]]
+        return candidates[np.argsort(distances[candidates], kind="stable")]
+
+    def score(self, number: int, ranking: np.ndarray) -> float:
+        """The N-S score, or the average precision in percent, of query `number`'s ranking."""
+        relevant = np.isin(ranking, self.matches[number])
+        if self.scoring == "ns":
+            return ns_score(relevant)
+        return 100 * average_precision(relevant, self.scoring)
+
+
+def members(labels: np.ndarray, among: np.ndarray | None = None) -> dict[object, np.ndarray]:
+    """The images of each label, optionally only those `among` some."""
+    found: dict[object, list[int]] = {}
+    for image in range(len(labels)) if among is None else among:
+        found.setdefault(labels[image], []).append(image)
+    return {label: np.array(images) for label, images in found.items()}
+
+
+def from_labels(
+    name: str,
+    paths: list[Path],
+    labels: np.ndarray,
+    is_query: np.ndarray,
+    is_candidate: np.ndarray | None = None,
+    *,
+    scoring: Literal["trapezoid", "step", "ns"] = "trapezoid",
+) -> Dataset:
+    """A set whose queries match the candidates of their own label. Those with none are dropped."""
+    candidates = np.arange(len(paths)) if is_candidate is None else np.flatnonzero(is_candidate)
+    by_label = members(labels, candidates)
+
+    def can_score(query: int) -> bool:
+        group = by_label.get(labels[query], np.array([]))
+        return len(group) == 4 if scoring == "ns" else bool((group[:2] != query).any())
+
+    asked = np.flatnonzero(is_query)
+    queries = asked[[can_score(query) for query in asked.tolist()]]
+    dropped = tuple(paths[query].name for query in np.setdiff1d(asked, queries))
+    matches = [by_label[labels[query]] for query in queries]
+    return Dataset(
+        name,
+        paths,
+        queries,
+        matches,
+        candidates,
+        scoring,
+        labels[queries],
+        labels,
+        dropped_queries=dropped,
+    )

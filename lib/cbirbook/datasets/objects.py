@@ -1,0 +1,91 @@
+"""Benchmarks where test photos of an object rank training photos: SIVAL and Grocery."""
+
+import csv
+import math
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cbirbook.datasets.dataset import FULL_SIZES, Dataset, from_labels, members
+from cbirbook.images import Box, is_image
+
+SIVAL_STEM = re.compile(r"(?:fluor|sun[a-z]|tung)\d+_[a-z0-9]+_\d+", re.IGNORECASE)
+SPLITS = ("train", "test")
+_BOX_COLUMNS = ["image", "x0", "y0", "x1", "y1"]
+
+
+def sival(root: Path, files: list[Path]) -> Dataset:
+    """A folder per object. A random half of each trains, the same half on every run."""
+    paths = list(filter(is_image, files))
+    labels = np.array([path.parent.name for path in paths])
+    scenes = np.array([path.name.partition("_")[0] for path in paths])
+    trains = np.zeros(len(paths), bool)
+    generator = np.random.default_rng(0)
+    for images in members(labels).values():
+        trains[generator.permutation(images)[: (len(images) + 1) // 2]] = True
+    dataset = _split("SIVAL", paths, labels, trains)
+    dataset = replace(
+        dataset, groups=scenes[dataset.queries], is_part=len(paths) < FULL_SIZES["sival"]
+    )
+    box_files = [path for path in files if path.name.lower() == "boxes.csv"]
+    if not box_files:
+        return replace(dataset, remarks=("There is no boxes.csv, so whole images are used.",))
+    remark = "Methods see only the boxes in boxes.csv, which are not the paper's own."
+    return replace(
+        dataset, boxes=_read_boxes(box_files[0], paths), use_boxes=True, remarks=(remark,)
+    )
+
+
+def grocery(root: Path, files: list[Path]) -> Dataset:
+    """``train/`` and ``test/`` hold a folder per product. Of the download, only packages count."""
+    images = [path for path in files if is_image(path) and split_of(path, root)]
+    paths = [path for path in images if "Packages" in path.relative_to(root).parts] or images
+    labels = np.array([path.parent.name for path in paths])
+    trains = np.array([split_of(path, root) == "train" for path in paths], bool)
+    listed = listed_packages(files)
+    return replace(_split("Grocery", paths, labels, trains), is_part=not 0 < listed <= len(paths))
+
+
+def split_of(path: Path, root: Path) -> str | None:
+    """ "train" or "test", if the file lies in a class's folder below a folder of that name."""
+    folders = [name.lower() for name in path.relative_to(root).parts[:-2]]
+    return next((name for name in folders if name in SPLITS), None)
+
+
+def listed_packages(files: list[Path]) -> int:
+    """How many photos of packages Grocery's own ``train.txt`` and ``test.txt`` list."""
+    lists = [path for path in files if path.stem in SPLITS and path.suffix == ".txt"]
+    return sum(path.read_bytes().count(b"/Packages/") for path in lists)
+
+
+def _split(name: str, paths: list[Path], labels: np.ndarray, trains: np.ndarray) -> Dataset:
+    return replace(
+        from_labels(name, paths, labels, ~trains, trains, scoring="step"), per_object=True
+    )
+
+
+def _read_boxes(path: Path, images: list[Path]) -> list[Box]:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        rows = [(n, [cell.strip() for cell in row]) for n, row in enumerate(csv.reader(file), 1)]
+    rows = [(number, row) for number, row in rows if any(row)]
+    header = [name.lower() for name in rows[0][1]] if rows else []
+    if not set(_BOX_COLUMNS) <= set(header):
+        raise ValueError(f"{path} must be UTF-8 and start with the line {','.join(_BOX_COLUMNS)}")
+    boxes: dict[str, Box] = {}
+    for number, row in rows[1:]:
+        try:
+            cells = dict(zip(header, row, strict=True))
+            x0, y0, x1, y1 = box = tuple(float(cells[name]) for name in _BOX_COLUMNS[1:])
+        except ValueError:
+            raise ValueError(f"{path}, line {number}: expected a name and four numbers") from None
+        if not (all(map(math.isfinite, box)) and x0 < x1 and y0 < y1):
+            raise ValueError(f"{path}, line {number}: x0 must be below x1, and y0 below y1")
+        name = cells["image"].replace("\\", "/")
+        if boxes.setdefault(name, (x0, y0, x1, y1)) != box:
+            raise ValueError(f"{path}, line {number}: a second box for {name}")
+    names = [f"{image.parent.name}/{image.name}" for image in images]
+    if missing := [name for name in names if name not in boxes]:
+        raise ValueError(f"{path} has no box for {missing[0]} ({len(missing)} missing in all)")
+    return [boxes[name] for name in names]

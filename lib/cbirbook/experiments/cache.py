@@ -1,0 +1,111 @@
+"""A bounded store on disk for arrays that are slow to compute."""
+
+import ast
+import contextlib
+import hashlib
+import inspect
+import os
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from cbirbook.locations import cache_dir
+
+Arrays = dict[str, np.ndarray]
+
+DEFAULT_LIMIT_GB = 8.0
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "opencv-python-headless", "pillow", "numba")
+_written: dict[Path, int] = {}  # bytes stored since this process last trimmed each folder
+
+
+def key(*parts: object) -> str:
+    """A hash of plain values: everything that an entry depends on."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+@cache
+def code_version(*modules: ModuleType) -> str:
+    """A hash of these modules' or packages' code, and of the versions of our libraries."""
+    sources = []
+    for module in modules:
+        path = Path(inspect.getfile(module))
+        sources += sorted(path.parent.rglob("*.py")) if path.name == "__init__.py" else [path]
+    return key([_logic(source) for source in sources], [version(name) for name in LIBRARIES])
+
+
+def _logic(source: Path) -> str:
+    """The code without layout, comments and docstrings, none of which changes a result."""
+    tree = ast.parse(source.read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = ""
+    return ast.dump(tree)
+
+
+def load(name: str) -> Arrays | None:
+    """The entry called `name`, or None if it is absent or fails its checksum."""
+    path = _folder() / f"{name}.npz"
+    try:
+        with path.open("rb") as file, np.load(file) as entry:
+            arrays = dict(entry)
+        os.utime(path)
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+        return None
+    return arrays
+
+
+def store(name: str, arrays: Arrays) -> None:
+    """Add an entry. It appears whole or not at all, so processes can share the cache."""
+    folder, limit = _folder(), _limit()
+    if (size := sum(array.nbytes for array in arrays.values())) > limit / 2:
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    # Listing the folder on every write would be quadratic, so room is made a twentieth at a time.
+    _written[folder] = _written.get(folder, limit) + size + 2048
+    if _written[folder] > limit / 20:
+        _written[folder] = 0
+        _trim(folder, 0.95 * limit - size)
+    with tempfile.NamedTemporaryFile(dir=folder, suffix=".part", delete=False) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+    Path(file.name).replace(folder / f"{name}.npz")
+
+
+def cached(name: str, compute: Callable[[], Arrays]) -> Arrays:
+    """Load an entry, or compute and store it."""
+    if (arrays := load(name)) is None:
+        store(name, arrays := compute())
+    return arrays
+
+
+def _folder() -> Path:
+    return cache_dir() / "cbirbook-arrays"
+
+
+def _limit() -> int:
+    text = os.environ.get("CBIRBOOK_CACHE_GB") or DEFAULT_LIMIT_GB
+    try:
+        return int(float(text) * 1e9)
+    except (ValueError, OverflowError):
+        raise ValueError(f"CBIRBOOK_CACHE_GB must be a number, not {text!r}") from None
+
+
+def _trim(folder: Path, room: float) -> None:
+    """Delete what interrupted runs left behind, and the entries unused for longest."""
+    entries = []
+    for path in folder.iterdir():
+        with contextlib.suppress(FileNotFoundError):  # another process may be trimming too
+            status = path.stat()
+            if path.suffix == ".npz":
+                entries.append((status.st_mtime_ns, status.st_size, path))
+            elif path.suffix == ".part" and status.st_mtime < time.time() - 3600:
+                path.unlink()
+    for _, size, path in sorted(entries, reverse=True):
+        if (room := room - size) < 0:
+            path.unlink(missing_ok=True)

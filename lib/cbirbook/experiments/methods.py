@@ -1,0 +1,12 @@
+"""The one table of methods that notebooks, the command line and recorded runs all use."""
+
+from cbirbook.experiments.pipelines import Method
+from cbirbook.experiments.pipelines.signatures import signature_method
+from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector
+
+METHODS: dict[str, Method] = {
+    "bovw": signature_method(BoVW),
+    "vlad": signature_method(VLAD, adapt=True),
+    "fisher": signature_method(FisherVector),
+    "serve": signature_method(SERVE),
+}

@@ -1,0 +1,45 @@
+"""Pipelines: a data set and settings in, distances from the queries out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cbirbook.experiments.encoding import Recipe
+from cbirbook.experiments.settings import Setting
+
+
+@dataclass(frozen=True)
+class Index:
+    """What a pipeline builds from a data set.
+
+    Attributes
+    ----------
+    distances : callable
+        From the image numbers of some queries to their distances from every image.
+    details : dict
+        Plain facts about the run, which go into its record.
+    """
+
+    distances: Callable[[np.ndarray], np.ndarray]
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Method:
+    """An entry in the table of methods.
+
+    Attributes
+    ----------
+    build : callable
+        ``build(dataset, **settings)`` returns an `Index`.
+    settings : dict
+    recipes : callable
+        ``recipes(**settings)`` names the signatures that `build` will ask for, so that a study
+        can compute those of many runs together.
+    """
+
+    build: Callable[..., Index]
+    settings: dict[str, Setting]
+    recipes: Callable[..., Sequence[Recipe]] = lambda **settings: ()

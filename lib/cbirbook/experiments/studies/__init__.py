@@ -1,0 +1,1 @@
+"""What each chapter records, and the verdicts that follow from its records."""

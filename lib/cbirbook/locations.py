@@ -1,0 +1,30 @@
+"""Where the benchmarks, the cache and the book's sources live."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def data_dir() -> Path:
+    """The folder of benchmarks: ``$CBIRBOOK_DATA``, or the user's data folder."""
+    return Path(
+        os.environ.get("CBIRBOOK_DATA") or platformdirs.user_data_dir("cbirbook")
+    ).expanduser()
+
+
+def cache_dir() -> Path:
+    """The folder of everything recomputable: ``$CBIRBOOK_CACHE``, or the user's cache folder."""
+    return Path(
+        os.environ.get("CBIRBOOK_CACHE") or platformdirs.user_cache_dir("cbirbook")
+    ).expanduser()
+
+
+def book_dir() -> Path:
+    """The folder that holds ``_toc.yml``, the pages, the notebooks and the records."""
+    return Path(__file__).parents[2]
+
+
+def results_dir() -> Path:
+    """The folder of records: ``$CBIRBOOK_RESULTS``, or the book's own."""
+    return Path(os.environ.get("CBIRBOOK_RESULTS") or book_dir() / "data" / "results").expanduser()
