@@ -73,7 +73,7 @@ def read_image(
             picture = _to_rgb(file)
             size = _scaled(picture.size, scale * longest / max(picture.size))
             pixels = np.array(picture.resize(size, Image.Resampling.LANCZOS))
-    except Image.DecompressionBombError:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise ImageError(f"cannot read {path}: more than {MAX_PIXELS:,} pixels") from None
     except Image.UnidentifiedImageError:
         raise ImageError(f"cannot read {path}: empty, damaged or not a picture") from None

@@ -23,6 +23,7 @@ FORMAT = 1
 #: The subsets that the book's prose speaks of. Its tables show every recorded subset.
 HOLIDAYS, UKBENCH, UCID = "Holidays-811", "UKBench-800", "UCID-500"
 SIVAL, GROCERY = "SIVAL-240", "Grocery-1356"
+SUBSETS = (HOLIDAYS, UKBENCH, UCID, SIVAL, GROCERY)
 
 Row = dict[str, Any]
 
@@ -70,7 +71,8 @@ def write(chapter: str, experiment: str, rows: list[Row], dataset: Dataset | Non
 
 def load(*chapters: str) -> "Records":
     """The records of these chapters."""
-    rows, subsets = [], {}
+    rows = []
+    subsets: dict[str, Row] = {}
     for chapter in chapters:
         if not (paths := sorted((results_dir() / chapter).glob("*.json"))):
             raise ValueError(f"there are no records of {chapter!r} in {results_dir()}")

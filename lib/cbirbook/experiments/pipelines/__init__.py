@@ -35,6 +35,8 @@ class Method:
     build : callable
         ``build(dataset, **settings)`` returns an `Index`.
     settings : dict
+    chapter : str
+        The chapter that teaches it, or "" for one that only the scoreboard runs.
     recipes : callable
         ``recipes(**settings)`` names the signatures that `build` will ask for, so that a study
         can compute those of many runs together.
@@ -42,4 +44,5 @@ class Method:
 
     build: Callable[..., Index]
     settings: dict[str, Setting]
+    chapter: str = ""
     recipes: Callable[..., Sequence[Recipe]] = lambda **settings: ()

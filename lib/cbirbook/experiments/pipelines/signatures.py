@@ -47,4 +47,4 @@ def signature_method(kind: type[Signature], **defaults: object) -> Method:
     settings = settings_of(recipes, skip=[] if issubclass(kind, ResidualSignature) else ["adapt"])
     settings |= settings_of(kind, skip=["random_state"])
     settings |= {name: replace(settings[name], default=value) for name, value in defaults.items()}
-    return Method(build, settings, partial(recipes, kind))
+    return Method(build, settings, "serve", partial(recipes, kind))

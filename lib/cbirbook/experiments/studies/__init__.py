@@ -1,1 +1,1 @@
-"""What each chapter records, and the verdicts that follow from its records."""
+"""The experiments that each chapter records."""

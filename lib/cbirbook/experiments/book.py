@@ -1,0 +1,52 @@
+"""Execute the chapters and render the book."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+from papermill.iorw import load_notebook_node
+from papermill.parameterize import parameterize_notebook
+
+from cbirbook.experiments.chapters import CHAPTERS, anchored, own_kernel
+from cbirbook.locations import book_dir
+
+_OUR_FILE = Path("_static", "cbirbook.css")
+
+
+def build(dataset: str, out: Path) -> Path:
+    """Render into ``out/html``, with warnings as errors, and return the path of ``index.html``.
+
+    Nothing is deleted, and a folder that holds anything but an earlier build is refused.
+    """
+    pages = out.absolute() / "html"
+    if pages.exists() and any(pages.iterdir()) and not (pages / _OUR_FILE).exists():
+        raise ValueError(f"{pages} holds files that are not this book's: choose another --out")
+    dataset = anchored(dataset)
+    pages.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch, own_kernel() as environment:
+        _copy_sources(source := Path(scratch), dataset)
+        command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+        command += ["build", scratch, "--warningiserror", "--keep-going", "--quiet"]
+        run = subprocess.run(
+            command, env=environment, stdout=subprocess.PIPE, cwd=scratch, check=False
+        )
+        if run.returncode:
+            raise ValueError("the book did not build: the messages above say why")
+        shutil.copytree(source / "_build" / "html", pages, dirs_exist_ok=True)
+    return pages / "index.html"
+
+
+def _copy_sources(target: Path, dataset: str) -> None:
+    for name in ("_config.yml", "_toc.yml"):
+        shutil.copyfile(book_dir() / name, target / name)
+    for name in ("book", "notebooks"):
+        shutil.copytree(book_dir() / name, target / name, copy_function=shutil.copyfile)
+    if dataset != "demo":
+        for chapter in CHAPTERS:
+            path = str(target / "notebooks" / f"{chapter}.ipynb")
+            nbformat.write(
+                parameterize_notebook(load_notebook_node(path), {"dataset": dataset}), path
+            )

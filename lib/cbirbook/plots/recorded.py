@@ -1,0 +1,106 @@
+"""Tables and charts of recorded runs."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from cbirbook.experiments.records import Records
+from cbirbook.experiments.verdicts import judge
+from cbirbook.experiments.verdicts.rules import Comparison
+from cbirbook.plots.page import table
+from cbirbook.plots.style import BLACK, GREY, label, look, panels, shared_legend
+
+
+def written(score: float, metric: str) -> str:
+    """A score with as many digits as its metric deserves."""
+    return f"{score:.{2 if metric == 'N-S' else 1}f}"
+
+
+def scores(runs: Records, rows: list[str], columns: list[str]) -> pd.DataFrame:
+    """Seed-averaged scores as text, laid out by the values of these settings."""
+    cells = [
+        (*values, written(cell.score, cell.about["metric"]))
+        for values, cell in runs.by(*rows, *columns)
+    ]
+    long = pd.DataFrame(cells, columns=[*rows, *columns, "score"])
+    wide = long.pivot(index=rows, columns=columns, values="score")
+    order = [long.set_index(names).index.unique() for names in (rows, columns)]
+    return wide.reindex(index=order[0], columns=order[1])
+
+
+def show_verdicts(chapter: str) -> None:
+    """A chapter's table of claims."""
+    table(
+        judge(chapter).rename(columns=str.capitalize),
+        "Computed from the recorded runs. Intervals are 95% paired bootstraps of a difference.",
+        index=False,
+    )
+
+
+def curves(
+    axes: Axes,
+    runs: Records,
+    x: str,
+    series: str,
+    x_label: str,
+    y: str = "score",
+    log: bool = False,
+) -> None:
+    """One line per value of `series`: the mean over seeds, in a band from lowest to highest."""
+    for place, ((name,), line) in enumerate(runs.by(series)):
+        spread = line.table.groupby(x)[y].agg(["mean", "min", "max"])
+        style = look(name, place)
+        axes.plot(spread.index, spread["mean"], **style)
+        axes.fill_between(
+            spread.index, spread["min"], spread["max"], color=style["color"], alpha=0.2, lw=0
+        )
+    if log:
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+    ticks = sorted(runs.table[x].unique())
+    axes.set_xticks(ticks, [f"{tick:.4g}" for tick in ticks])
+    axes.set(xlabel=x_label, ylabel=runs.about["metric"] if y == "score" else y)
+
+
+def curve_panels(
+    runs: Records, x: str, series: str, x_label: str, legend: str | None = None, **options: Any
+) -> Figure:
+    """`curves`, in one panel per subset."""
+    subsets = list(runs.by("subset"))
+    figure, axes = panels(1, len(subsets), 3.1, width=min(7.5, 5.5 * len(subsets)))
+    for panel, ((subset,), part) in zip(axes.flat, subsets, strict=True):
+        curves(panel, part, x, series, x_label, **options)
+        panel.set_title(subset)
+    shared_legend(figure, legend)
+    return figure
+
+
+def intervals(series: Mapping[str, Iterable[Comparison]], what: str) -> Figure:
+    """Differences with their intervals: a panel per subset, a row per setting, a colour per series."""
+    by_subset: dict[str, list[tuple[int, str, str, Comparison]]] = {}
+    for place, (name, comparisons) in enumerate(series.items()):
+        for comparison in comparisons:
+            subset, _, row = comparison.setting.partition(", ")
+            by_subset.setdefault(subset, []).append((place, name, row, comparison))
+    rows = list(dict.fromkeys(row for marks in by_subset.values() for _, _, row, _ in marks))
+    height = 1.3 + len(rows) * (0.14 + 0.14 * len(series))
+    figure, axes = panels(1, len(by_subset), height, sharey=True)
+    for panel, (subset, marks) in zip(axes.flat, by_subset.items(), strict=True):
+        for place, name, row, (_, (estimate, low, high), _) in marks:
+            y = rows.index(row) + 0.7 * ((place + 0.5) / len(series) - 0.5)
+            style = look(name, place) if len(series) > 1 else {"color": BLACK, "marker": "o"}
+            panel.plot([low, high], [y, y], color=style["color"])
+            panel.plot(estimate, y, ls="", **style)
+        margin = marks[0][3].margin
+        panel.axvspan(-margin, margin, color=GREY, alpha=0.15, lw=0)
+        panel.axvline(0, color=GREY, lw=0.8)
+        panel.set(title=subset, xlabel=f"{what} ({'mAP' if margin == 1 else 'N-S'})")
+    axes[0, 0].set_yticks(range(len(rows)), [label(row) for row in rows])
+    axes[0, 0].set_ylim(len(rows) - 0.5, -0.5)
+    if len(series) > 1:
+        shared_legend(figure)
+    return figure

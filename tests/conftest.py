@@ -1,0 +1,80 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from cbirbook import datasets
+from cbirbook.cli import main
+from tests.oracles import vlfeat as vlfeat_oracle
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--store-scores", action="store_true", help="rewrite tests/chapter_scores.json"
+    )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_cache(tmp_path_factory):
+    """Tests start cold, and leave the user's cache alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CBIRBOOK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("CBIRBOOK_CACHE_GB", raising=False)
+        patch.delenv("CBIRBOOK_RESULTS", raising=False)
+        yield
+        shutil.rmtree(os.environ["CBIRBOOK_CACHE"])
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("CBIRBOOK_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def vlfeat():
+    if vlfeat_oracle.library is None:
+        pytest.skip(vlfeat_oracle.MISSING)
+    return vlfeat_oracle
+
+
+@pytest.fixture(scope="session")
+def demo(session_cache):
+    return datasets.load("demo")
+
+
+@pytest.fixture(scope="session")
+def photo(demo):
+    return demo.photos[0].read()
+
+
+@pytest.fixture
+def album(demo, tmp_path):
+    """A user's folder: four groups of three photos."""
+    for first in range(0, 72, 18):
+        for path in demo.paths[first : first + 3]:
+            (tmp_path / "album" / path.parent.name).mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, tmp_path / "album" / path.parent.name)
+    return tmp_path / "album"
+
+
+@pytest.fixture
+def cli():
+    return lambda *words: CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def benchmark_named():
+    def load(name):
+        if not os.environ.get("CBIRBOOK_DATA") or name not in datasets.available():
+            pytest.skip(f"needs {name} under CBIRBOOK_DATA")
+        return datasets.load(name)
+
+    return load

@@ -1,0 +1,79 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from cbirbook import datasets
+from cbirbook.experiments import encoding, evaluate
+from cbirbook.experiments.encoding import Recipe
+from cbirbook.signatures import SERVE, VLAD
+
+SMALL = {"n_words": 8, "sample_size": 3000}
+
+
+@pytest.mark.parametrize("features", ["rootsift", "lcs", "lbp", "all"])
+def test_blank_and_tiny_images_rank_last(album, features):
+    Image.new("RGB", (320, 240), "white").save(album / "0-blank.jpg")
+    Image.effect_noise((6, 6), 50).save(album / "0-tiny.png")
+    result = evaluate(album, "serve", features=features, **SMALL)
+    assert np.isfinite(result.per_query).all()
+    assert not {0, 1} & set(np.concatenate(result.top))
+
+
+def test_the_cache_follows_content_and_settings(album, monkeypatch):
+    first = evaluate(album, "vlad", **SMALL)
+    before = sorted(album.rglob("*"))
+    with monkeypatch.context() as patch:
+        patch.setattr(encoding, "_compute", None)
+        moved = shutil.copytree(album, album.with_name("moved"))
+        assert evaluate(moved, "vlad", **SMALL).score == first.score
+    assert sorted(album.rglob("*")) == before
+    assert evaluate(album, "vlad", seed=1, **SMALL).score != first.score
+    paths = first.dataset.paths
+    shutil.copy(paths[0], paths[-1])
+    assert evaluate(album, "vlad", **SMALL).top[0][0] == len(paths) - 1
+
+
+def test_sharing_a_pass_changes_nothing(album, empty_cache):
+    data = datasets.load(album)
+    recipes = [Recipe(kind(8), "lbp", sample_size=3000) for kind in (VLAD, SERVE)]
+    encoding.prepare(data, recipes)
+    together = encoding.encode(data, recipes[1])
+    shutil.rmtree(empty_cache)
+    assert (encoding.encode(data, recipes[1]) == together).all()
+
+
+def test_a_broken_file_stops_the_run(cli, album):
+    (album / "broken.jpg").touch()
+    result = cli("evaluate", album, "--method", "bovw")
+    assert result.exit_code == 1 and "broken.jpg" in result.stderr and not result.stdout
+
+
+def test_json_is_alone_on_standard_output(cli, album):
+    result = cli(
+        "evaluate", album, "--method", "bovw", "--set", "n_words=8", "--set", "tfidf=true", "--json"
+    )
+    expected = evaluate(album, "bovw", n_words=8, tfidf=True).score
+    wanted = {"metric": "mAP", "score": expected, "n_images": 12, "n_queries": 12}
+    assert json.loads(result.stdout).items() >= wanted.items()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("demo --method surve", "did you mean 'serve'"),
+        ("demo --method serve --set nwords=3", "did you mean 'n_words'"),
+        ("demo --method serve --set features=sift", "did you mean 'rootsift'"),
+        ("demo --method serve --set n_words=[1,2]", "whole number"),
+        ("demo --method serve --set bandwidth=nan", "a number"),
+        ("demo --method serve --set soft=maybe", "true or false"),
+        ("demo --method serve --set seed", "NAME=VALUE"),
+        ("nowhere --method serve", "neither a folder"),
+        ("demo", "Missing option"),
+    ],
+)
+def test_a_mistake_gets_one_line(cli, words, message):
+    result = cli("evaluate", *words.split())
+    assert result.exit_code and message in result.stderr.strip().splitlines()[-1]

@@ -1,0 +1,24 @@
+"""Tests on real photographs. They run when CBIRBOOK_DATA holds the recorded subsets."""
+
+import pytest
+
+from cbirbook.experiments import evaluate, records
+
+
+@pytest.mark.parametrize(
+    ("name", "chapter", "experiment", "method", "floor"),
+    [
+        ("holidays", "serve", "table1", "serve", 68),
+        ("ukbench", "serve", "table1", "serve", 3.65),
+    ],
+)
+def test_defaults_reach_their_floor_and_their_record(
+    benchmark_named, name, chapter, experiment, method, floor
+):
+    data, runs = benchmark_named(name), records.load(chapter)
+    if runs.subsets.get(data.title, {}).get("fingerprint") != data.fingerprint:
+        pytest.skip(f"there is no record of these {len(data)} images")
+    result = evaluate(data, method)
+    recorded = runs.where(experiment, subset=data.title, method=method, **result.settings)
+    assert result.score >= floor
+    assert result.score == pytest.approx(recorded.score, abs=0.03 if data.metric == "N-S" else 2)

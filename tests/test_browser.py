@@ -1,0 +1,65 @@
+"""Open the built book in Chromium, with no network. Run `make book`, then `pytest -m browser`."""
+
+import re
+import shutil
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from cbirbook.locations import book_dir
+
+pytestmark = pytest.mark.browser
+
+SITE = book_dir() / "_build" / "html"
+PAGES = re.findall(r"(?:root|file): (\S+)", (book_dir() / "_toc.yml").read_text())
+
+
+@pytest.fixture(scope="module")
+def browser():
+    assert SITE.is_dir(), "run `make book` first"
+    assert shutil.which("chromium"), "these tests need chromium on PATH"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page. Afterwards, fail if it asked for anything that is not in the book."""
+    failures = []
+
+    def visit(address, **options):
+        page = browser.new_context(offline=True, **options).new_page()
+        page.on("requestfailed", lambda request: failures.append(request.url))
+        page.goto(f"{SITE.as_uri()}/{address}")
+        page.evaluate("window.MathJax?.startup?.promise")
+        return page
+
+    yield visit
+    for context in browser.contexts:
+        context.close()
+    assert not failures
+
+
+@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize(("theme", "width"), [("light", 1300), ("dark", 375)])
+def test_page(visit, name, theme, width):
+    page = visit(f"{name}.html", color_scheme=theme, viewport={"width": width, "height": 800})
+    assert page.get_attribute("html", "data-theme") == theme
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator("article .math:not(:has(mjx-container)), mjx-merror").count() == 0
+    assert page.locator(".output.stderr, .output.traceback").count() == 0
+    assert not re.search(r"\{glue|\bnan\b|np\.float", page.inner_text("article"))
+    for image in page.locator("article img").all():
+        assert image.evaluate("image => image.naturalWidth") > 0
+        assert len(image.get_attribute("alt").split()) > 4
+        assert image.evaluate("image => image.closest('figure').querySelector('figcaption').innerText")
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(visit, name):
+    links = visit(f"{name}.html").eval_on_selector_all("a[href]", "links => links.map(a => a.href)")
+    for link in (urlsplit(link) for link in set(links) if link.startswith("file:")):
+        text = Path(unquote(link.path)).read_text("utf-8")
+        assert not link.fragment or f'id="{unquote(link.fragment)}"' in text, link

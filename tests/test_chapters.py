@@ -1,0 +1,57 @@
+"""Run each chapter through papermill, and compare its scores with the stored ones."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from cbirbook.experiments.chapters import CHAPTERS, notebook, own_kernel, reported
+
+STORED = Path(__file__).with_name("chapter_scores.json")
+SMALL = {
+    "datasets": {},
+    "serve": {"n_words": 16, "sample_size": 10_000},
+}
+# Another processor rounds differently, and k-means then finds slightly different words.
+TOLERANCE = 1.5
+
+
+def papermill(chapter, folder, **parameters):
+    command = [
+        sys.executable,
+        "-m",
+        "papermill",
+        notebook(chapter),
+        "out.ipynb",
+        "--no-progress-bar",
+    ]
+    for name, value in parameters.items():
+        command += ["-p", name, str(value)]
+    with own_kernel() as environment:
+        return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_chapter_gives_its_stored_scores(chapter, tmp_path, request):
+    run = papermill(chapter, tmp_path, **SMALL[chapter])
+    assert run.returncode == 0, run.stderr
+    cells = nbformat.read(tmp_path / "out.ipynb", 4).cells
+    assert not [
+        out for cell in cells for out in cell.get("outputs", []) if out.get("name") == "stderr"
+    ]
+    found, stored = reported(tmp_path / "out.ipynb"), json.loads(STORED.read_text())
+    if request.config.getoption("--store-scores"):
+        rounded = {k: round(v, 2) if isinstance(v, float) else v for k, v in found.items()}
+        STORED.write_text(json.dumps(stored | {chapter: rounded}, indent=2) + "\n")
+        pytest.skip("stored, not compared")
+    assert found == pytest.approx(stored[chapter], abs=TOLERANCE)
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_notebook_is_stored_clean(chapter):
+    cells = [cell for cell in nbformat.read(notebook(chapter), 4).cells if cell.cell_type == "code"]
+    assert not any(cell.outputs or cell.execution_count for cell in cells)
+    assert sum("parameters" in cell.metadata.get("tags", []) for cell in cells) == 1
