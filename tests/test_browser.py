@@ -54,7 +54,9 @@ def test_page(visit, name, theme, width):
     for image in page.locator("article img").all():
         assert image.evaluate("image => image.naturalWidth") > 0
         assert len(image.get_attribute("alt").split()) > 4
-        assert image.evaluate("image => image.closest('figure').querySelector('figcaption').innerText")
+        assert image.evaluate(
+            "image => image.closest('figure').querySelector('figcaption').innerText"
+        )
 
 
 @pytest.mark.parametrize("name", PAGES)

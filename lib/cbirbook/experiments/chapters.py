@@ -80,6 +80,9 @@ def own_kernel() -> Iterator[dict[str, str]]:
     """An environment in which the kernel "python3" is this Python, whatever else is installed."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        command.append(
+            "--log-level=ERROR"
+        )  # else every start warns of TCP, which stays on loopback
         spec = Path(folder, "kernels", "python3", "kernel.json")
         spec.parent.mkdir(parents=True)
         spec.write_text(

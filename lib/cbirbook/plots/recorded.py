@@ -28,8 +28,11 @@ def scores(runs: Records, rows: list[str], columns: list[str]) -> pd.DataFrame:
     ]
     long = pd.DataFrame(cells, columns=[*rows, *columns, "score"])
     wide = long.pivot(index=rows, columns=columns, values="score")
-    order = [long.set_index(names).index.unique() for names in (rows, columns)]
-    return wide.reindex(index=order[0], columns=order[1])
+
+    def as_recorded(level: pd.Index) -> pd.Index:
+        return level.map({value: place for place, value in enumerate(long[level.name].unique())})
+
+    return wide.sort_index(key=as_recorded).sort_index(axis=1, key=as_recorded)
 
 
 def show_verdicts(chapter: str) -> None:

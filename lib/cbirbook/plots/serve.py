@@ -25,7 +25,7 @@ def _draw_words(axes: Axes, centres: np.ndarray, names: Sequence[str], title: st
         axes.plot(*centre, "*", color="white", mec=BLACK, ms=12, zorder=5)
         axes.annotate(
             name,
-            centre * 2.9 / np.abs(centre).max(),
+            (centre[0], 2.7 * np.sign(centre[1])),
             ha="center",
             va="center",
             annotation_clip=False,

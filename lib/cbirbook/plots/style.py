@@ -16,7 +16,8 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
     "#56B4E9",
 )
 GREY, BLACK = "#777777", "#111111"
-PALETTE = [BLUE, ORANGE, GREEN, PURPLE, SKY, RED, GREY, BLACK]
+# Series that are not methods take Paul Tol's muted colours, so that none looks like a method.
+PALETTE = ["#332288", "#999933", "#882255", "#44AA99", "#DDCC77", "#117733", "#AA4499", "#88CCEE"]
 MARKERS = "os^Dv<>P"
 
 _METHODS = {
