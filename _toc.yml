@@ -5,6 +5,7 @@ parts:
     chapters:
       - file: notebooks/datasets
       - file: notebooks/serve
+      - file: notebooks/multigraph
   - caption: How to
     chapters:
       - file: book/rerun

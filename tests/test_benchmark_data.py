@@ -10,6 +10,7 @@ from cbirbook.experiments import evaluate, records
     [
         ("holidays", "serve", "table1", "serve", 68),
         ("ukbench", "serve", "table1", "serve", 3.65),
+        ("holidays", "multigraph", "baselines", "lgf", 86),
     ],
 )
 def test_defaults_reach_their_floor_and_their_record(

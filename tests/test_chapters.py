@@ -14,6 +14,7 @@ STORED = Path(__file__).with_name("chapter_scores.json")
 SMALL = {
     "datasets": {},
     "serve": {"n_words": 16, "sample_size": 10_000},
+    "multigraph": {"n_words": 16, "sample_size": 10_000},
 }
 # Another processor rounds differently, and k-means then finds slightly different words.
 TOLERANCE = 1.5

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -7,6 +8,7 @@ from cbirbook.experiments.evaluation import settings_for
 from cbirbook.experiments.studies import serve
 from cbirbook.experiments.studies.plan import Experiment, grid
 from cbirbook.experiments.verdicts import rules
+from cbirbook.locations import results_dir
 from cbirbook.metrics import Interval
 
 
@@ -51,11 +53,15 @@ def test_an_unreadable_record_is_named(small_study, text, message):
 
 @pytest.mark.parametrize("chapter", replication.STUDIES)
 def test_the_records_are_those_of_the_planned_runs_with_todays_defaults(chapter):
-    recorded = records.load(chapter)
     for experiment in replication.study(chapter).EXPERIMENTS:
-        for _, part in recorded.where(experiment.name).by("subset") if experiment.runs else ():
-            for run, row in zip(experiment.runs, part.table.to_dict("records"), strict=True):
-                assert row.items() >= settings_for(run.method, run.settings).items()
+        planned = [settings_for(run.method, run.settings) for run in experiment.runs]
+        for name in experiment.datasets:
+            files = (results_dir() / chapter).glob(f"{experiment.name}.*.json")
+            found = [json.loads(file.read_text()) for file in files]
+            found = [record for record in found if record["dataset"]["name"].lower() == name]
+            assert found, f"{experiment.name} is not recorded on {name}"
+            for record in found:
+                assert [row["settings"] for row in record["rows"] if "per_query" in row] == planned
     assert len(verdicts.judge(chapter)) == len(verdicts.printed(chapter)["claims"])
 
 

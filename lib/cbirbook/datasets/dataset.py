@@ -125,6 +125,18 @@ class Dataset:
             state.update(np.append(numbers, -1).astype("<i8").tobytes())
         return state.hexdigest()[:16]
 
+    def folds(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Pairs of (training images, queries), for fitting that must not see its queries.
+
+        There is one pair, unless every match is itself a query. Then there are up to four, each
+        holding out every fourth view of each group.
+        """
+        if self.labels is None or not np.isin(self.matches[0], self.queries).all():
+            return [(np.setdiff1d(self.candidates, self.queries), self.queries)]
+        groups = members(self.labels, self.queries).values()
+        parts = (np.concatenate([views[fold::4] for views in groups]) for fold in range(4))
+        return [(np.setdiff1d(self.candidates, part), part) for part in parts if len(part)]
+
     def rank(self, number: int, distances: np.ndarray) -> np.ndarray:
         """Order the candidates of query `number`, given its distance to every image.
 

@@ -8,20 +8,26 @@ import os
 import tempfile
 import time
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
+from typing import Any, TypeVar
 
+import joblib
 import numpy as np
 
 from cbirbook.locations import cache_dir
 
 Arrays = dict[str, np.ndarray]
+Model = TypeVar("Model")
 
 DEFAULT_LIMIT_GB = 8.0
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "opencv-python-headless", "pillow", "numba")
+_SHARED_MODELS = 4
+_models: ContextVar[dict[str, Any] | None] = ContextVar("models", default=None)
 _written: dict[Path, int] = {}  # bytes stored since this process last trimmed each folder
 
 
@@ -82,6 +88,27 @@ def cached(name: str, compute: Callable[[], Arrays]) -> Arrays:
     if (arrays := load(name)) is None:
         store(name, arrays := compute())
     return arrays
+
+
+@contextlib.contextmanager
+def sharing_models() -> Iterator[None]:
+    """Let consecutive runs share their last few fitted models, through `recent`."""
+    token = _models.set({})
+    try:
+        yield
+    finally:
+        _models.reset(token)
+
+
+def recent(fit: Callable[[], Model], *inputs: object) -> Model:
+    """Call `fit`, unless `sharing_models` is on and it was called lately with the same inputs."""
+    if (models := _models.get()) is None:
+        return fit()
+    name = joblib.hash(inputs)
+    model = models[name] = models.pop(name) if name in models else fit()  # now the newest
+    while len(models) > _SHARED_MODELS:
+        del models[next(iter(models))]
+    return model
 
 
 def _folder() -> Path:

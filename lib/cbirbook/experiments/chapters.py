@@ -18,7 +18,7 @@ from cbirbook.experiments.methods import METHODS
 from cbirbook.experiments.settings import Setting, unknown
 from cbirbook.locations import book_dir, cache_dir, data_dir, results_dir
 
-CHAPTERS = ("datasets", "serve")
+CHAPTERS = ("datasets", "serve", "multigraph")
 
 
 def notebook(chapter: str) -> Path:

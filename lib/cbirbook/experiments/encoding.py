@@ -9,6 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 from sklearn.base import clone
 from sklearn.decomposition import PCA
+from threadpoolctl import threadpool_limits
 
 from cbirbook import datasets, images, signatures
 from cbirbook.datasets import Dataset
@@ -51,6 +52,7 @@ class Projection:
         return descriptors if self.axes is None else (descriptors - self.mean) @ self.axes.T
 
 
+@threadpool_limits.wrap(1, user_api="blas")  # so that a seed means the same on any number of cores
 def learn(photos: Sequence[Photo], recipes: Sequence[Recipe]) -> tuple[Projection, list[Signature]]:
     """Fit recipes that differ only in their signature and in `adapt`, on one shared sample."""
     first = recipes[0]
@@ -62,8 +64,9 @@ def learn(photos: Sequence[Photo], recipes: Sequence[Recipe]) -> tuple[Projectio
 
     pooled, projection = np.concatenate(sample_of(first.vocabulary)), Projection()
     if first.feature == "rootsift" and len(pooled) > ROOTSIFT_DIMENSIONS:
-        pca = PCA(ROOTSIFT_DIMENSIONS, svd_solver="covariance_eigh").fit(pooled)
-        projection = Projection(pca.mean_, pca.components_)
+        # In float32 the axes depend on the number of threads, and k-means amplifies that.
+        pca = PCA(ROOTSIFT_DIMENSIONS, svd_solver="covariance_eigh").fit(pooled.astype(np.float64))
+        projection = Projection(pca.mean_.astype(np.float32), pca.components_.astype(np.float32))
     sample = list(map(projection, sample_of(first.vocabulary)))
     words = memoize(lambda n_words: learn_vocabulary(projection(pooled), n_words, first.seed))
     fitted = []

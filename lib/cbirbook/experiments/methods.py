@@ -1,6 +1,6 @@
 """The one table of methods that notebooks, the command line and recorded runs all use."""
 
-from cbirbook.experiments.pipelines import Method
+from cbirbook.experiments.pipelines import Method, multigraph
 from cbirbook.experiments.pipelines.signatures import signature_method
 from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector
 
@@ -9,4 +9,9 @@ METHODS: dict[str, Method] = {
     "vlad": signature_method(VLAD, adapt=True),
     "fisher": signature_method(FisherVector),
     "serve": signature_method(SERVE),
+    "egf": multigraph.EGF,
+    "lgf": multigraph.LGF,
+    "pca": multigraph.PCA,
+    "expansion": multigraph.EXPANSION,
+    "diffusion": multigraph.DIFFUSION,
 }

@@ -123,7 +123,7 @@ class Records:
     table: pd.DataFrame
     subsets: dict[str, Row]
 
-    def where(self, experiment: str | None = None, **values: object) -> "Records":
+    def where(self, experiment: str | list[str] | None = None, **values: object) -> "Records":
         """The rows whose columns have these values. A list admits any of its items."""
         table = self.table
         for column, value in (values | ({"experiment": experiment} if experiment else {})).items():

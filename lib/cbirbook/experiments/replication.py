@@ -20,7 +20,7 @@ from cbirbook.experiments.settings import unknown
 from cbirbook.experiments.studies.plan import Experiment, Run
 from cbirbook.parallel import track
 
-STUDIES = ("serve",)
+STUDIES = ("serve", "multigraph")
 
 
 def study(chapter: str) -> ModuleType:
@@ -77,8 +77,9 @@ def _replicate_on(dataset: Dataset, chapter: str, experiments: list[Experiment])
     for batch in track(list(batches.values()), f"{chapter} on {dataset.title}"):
         needs = (METHODS[r.method].recipes(**settings_for(r.method, r.settings)) for r in batch)
         encoding.prepare(dataset, [recipe for recipes in needs for recipe in recipes])
-        for run in track(batch, "runs"):
-            row(run)
+        with cache.sharing_models():
+            for run in track(batch, "runs"):
+                row(run)
     for experiment in experiments:
         rows = [{"variant": run.variant} | row(run) for run in experiment.runs]
         if experiment.measure:

@@ -7,7 +7,7 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args, get_origin
 
 
@@ -21,7 +21,7 @@ def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:
 
 @dataclass(frozen=True)
 class Setting:
-    """A name with a default and a type: bool, int, float, str, or a Literal of strings."""
+    """A name with a default and a type: bool, int, float, str, a Literal of strings, or int | None."""
 
     name: str
     default: Any
@@ -29,6 +29,8 @@ class Setting:
 
     def parse(self, value: object) -> Any:
         """Return `value` as this setting's type. Text is converted, and never evaluated."""
+        if self.kind == int | None:
+            return None if str(value).lower() == "none" else replace(self, kind=int).parse(value)
         if get_origin(self.kind) is Literal:
             if value not in get_args(self.kind):
                 raise unknown(self.name, value, get_args(self.kind))

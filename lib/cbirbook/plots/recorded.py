@@ -1,9 +1,11 @@
 """Tables and charts of recorded runs."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
@@ -107,3 +109,38 @@ def intervals(series: Mapping[str, Iterable[Comparison]], what: str) -> Figure:
     if len(series) > 1:
         shared_legend(figure)
     return figure
+
+
+def heat_maps(runs: Records, rows: tuple[str, str], columns: tuple[str, str], *by: str) -> Figure:
+    """Scores over two (setting, axis label) pairs: a panel per subset, and a row of them `by` more."""
+    parts = (
+        [list(part.by("subset")) for _, part in runs.by(*by)] if by else [list(runs.by("subset"))]
+    )
+    figure, axes = panels(len(parts), len(parts[0]), 2.5 * len(parts), min(7.5, 5 * len(parts[0])))
+    for panel, ((subset,), cell) in zip(axes.flat, itertools.chain(*parts), strict=True):
+        grid = cell.table.pivot_table("score", rows[0], columns[0]).rename(
+            index=label, columns=label
+        )
+        is_map = cell.about["metric"] == "mAP"
+        best = grid.max(axis=None)
+        sns.heatmap(
+            grid,
+            ax=panel,
+            annot=True,
+            fmt=".1f" if is_map else ".2f",
+            cmap="cividis",
+            cbar=False,
+            vmin=best - (10 if is_map else 0.4),
+            vmax=best,
+            annot_kws={"size": 7.5},
+        )
+        title = ", ".join([subset, *(label(cell.table[name].iloc[0]) for name in by)])
+        panel.set(title=f"{title} ({cell.about['metric']})", ylabel=rows[1], xlabel=columns[1])
+        panel.tick_params(labelrotation=0)
+    return figure
+
+
+def beside_printed(ours: pd.DataFrame, printed: Iterable[list[float]]) -> pd.DataFrame:
+    """Our table, after the SERVE paper's figures for the same rows on its three full sets."""
+    theirs = pd.DataFrame(printed, ours.index, ["Holidays", "UKBench", "UCID"]).map("{:.2f}".format)
+    return pd.concat({"Printed in the paper": theirs, "Recorded": ours}, axis=1)

@@ -25,6 +25,8 @@ _METHODS = {
     "vlad": ("VLAD+", ORANGE, "s"),
     "fisher": ("IFV", GREEN, "^"),
     "serve": ("SERVE", BLUE, "o"),
+    "egf": ("EGF", PURPLE, "D"),
+    "lgf": ("LGF", RED, "P"),
 }
 _NAMES = {"rootsift": "RootSIFT", "lcs": "LCS", "lbp": "LBP"} | {
     method: name for method, (name, _, _) in _METHODS.items()

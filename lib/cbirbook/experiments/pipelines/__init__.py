@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from cbirbook.datasets import Dataset
 from cbirbook.experiments.encoding import Recipe
 from cbirbook.experiments.settings import Setting
+
+Distances = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Index:
         Plain facts about the run, which go into its record.
     """
 
-    distances: Callable[[np.ndarray], np.ndarray]
+    distances: Distances
     details: dict[str, Any] = field(default_factory=dict)
 
 
@@ -46,3 +49,17 @@ class Method:
     settings: dict[str, Setting]
     chapter: str = ""
     recipes: Callable[..., Sequence[Recipe]] = lambda **settings: ()
+
+
+def by_fold(dataset: Dataset, fit: Callable[[np.ndarray], Distances]) -> Distances:
+    """Answer each query with the model that `fit` made from the training images of its fold."""
+    models = [(held_out, fit(training)) for training, held_out in dataset.folds()]
+
+    def distances(queries: np.ndarray) -> np.ndarray:
+        out = np.empty((len(queries), len(dataset)))
+        for held_out, model in models:
+            if (mine := np.isin(queries, held_out)).any():
+                out[mine] = model(queries[mine])
+        return out
+
+    return distances
