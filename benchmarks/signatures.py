@@ -12,7 +12,8 @@ from cbirbook.experiments.encoding import Recipe, learn
 from cbirbook.experiments.extraction import describe
 from cbirbook.experiments.timing import interleaved
 from cbirbook.signatures import SERVE, VLAD, FisherVector
-from cbirbook.signatures.vocabulary import add_and_argmax, assign, softmax_terms, sum_residuals
+from cbirbook.signatures.sums import softmax_terms, sum_residuals
+from cbirbook.vocabulary import add_and_argmax, assign
 from tests.oracles import vlfeat
 from tests.oracles.mixture import as_sklearn
 

@@ -21,12 +21,15 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
 
 
 def parallel_map(
-    function: Callable[[Item], Output], items: Sequence[Item], description: str
+    function: Callable[[Item], Output],
+    items: Sequence[Item],
+    description: str,
+    max_workers: int = 256,
 ) -> Iterator[Output]:
     """Yield ``function(item)`` in order, holding only a few results at a time."""
     # Decoding, OpenCV, BLAS and our numba loops all release the GIL, so threads fill the cores.
     with threadpool_limits(1, user_api="blas"):
-        run = Parallel(n_jobs=-1, prefer="threads")
+        run = Parallel(n_jobs=min(cpu_count(), max_workers), prefer="threads")
         step = 32 * cpu_count()
         batches = (items[start : start + step] for start in range(0, len(items), step))
         outputs = (out for batch in batches for out in run(map(delayed(function), batch)))

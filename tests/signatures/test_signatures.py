@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 from cbirbook.features import lbp, lcs, root, sift
 from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector
-from cbirbook.signatures.vocabulary import softmax_terms, variance_floor
+from cbirbook.signatures.sums import softmax_terms, variance_floor
 from tests.oracles.mixture import as_sklearn
 
 every_signature = pytest.mark.parametrize("kind", [BoVW, VLAD, FisherVector, SERVE])

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ BENCHMARKS: dict[str, Loader] = {
     "ukbench": instances.ukbench,
     "ucid": instances.ucid,
     "sival": objects.sival,
+    "sival-scenes": partial(objects.sival, by_scene=True),
     "grocery": objects.grocery,
 }
 
@@ -36,10 +38,10 @@ def load(name_or_path: str | os.PathLike[str]) -> Dataset:
     if name == "demo":
         return demo()
     if name is not None and name in BENCHMARKS:
-        root = (data_dir() / name).absolute()
+        root = _folder(name)
         if not root.is_dir():
             raise ValueError(
-                f"{name} is not in {data_dir()}: run `cbirbook fetch {name}`, "
+                f"{name} is not in {data_dir()}: run `cbirbook fetch {root.name}`, "
                 "or set CBIRBOOK_DATA to the folder that holds it"
             )
         return BENCHMARKS[name](root, _files_with_images(root))
@@ -54,7 +56,11 @@ def load(name_or_path: str | os.PathLike[str]) -> Dataset:
 
 def available() -> list[str]:
     """The benchmarks that are on this machine."""
-    return [name for name in BENCHMARKS if (data_dir() / name).is_dir()]
+    return [name for name in BENCHMARKS if _folder(name).is_dir()]
+
+
+def _folder(benchmark: str) -> Path:
+    return (data_dir() / benchmark.removesuffix("-scenes")).absolute()
 
 
 def _files_with_images(root: Path) -> list[Path]:

@@ -16,8 +16,11 @@ SPLITS = ("train", "test")
 _BOX_COLUMNS = ["image", "x0", "y0", "x1", "y1"]
 
 
-def sival(root: Path, files: list[Path]) -> Dataset:
-    """A folder per object. A random half of each trains, the same half on every run."""
+def sival(root: Path, files: list[Path], by_scene: bool = False) -> Dataset:
+    """A folder per object. A random half of each trains, the same half on every run.
+
+    `by_scene` trains on half of the scenes instead, so that no query has a near copy in training.
+    """
     paths = list(filter(is_image, files))
     labels = np.array([path.parent.name for path in paths])
     scenes = np.array([path.name.partition("_")[0] for path in paths])
@@ -25,7 +28,9 @@ def sival(root: Path, files: list[Path]) -> Dataset:
     generator = np.random.default_rng(0)
     for images in members(labels).values():
         trains[generator.permutation(images)[: (len(images) + 1) // 2]] = True
-    dataset = _split("SIVAL", paths, labels, trains)
+    if by_scene:
+        trains = np.isin(scenes, np.random.default_rng(0).permutation(np.unique(scenes))[::2])
+    dataset = _split("SIVAL-scenes" if by_scene else "SIVAL", paths, labels, trains)
     dataset = replace(
         dataset, groups=scenes[dataset.queries], is_part=len(paths) < FULL_SIZES["sival"]
     )

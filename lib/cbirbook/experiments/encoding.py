@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 
-from cbirbook import datasets, images, signatures
+from cbirbook import datasets, images, signatures, vocabulary
 from cbirbook.datasets import Dataset
 from cbirbook.experiments import cache, extraction
 from cbirbook.experiments.extraction import Feature, describe, training_sample
@@ -58,8 +58,8 @@ def learn(photos: Sequence[Photo], recipes: Sequence[Recipe]) -> tuple[Projectio
     first = recipes[0]
 
     @memoize
-    def sample_of(vocabulary: str) -> list[np.ndarray]:
-        source = datasets.load(vocabulary).photos if vocabulary else photos
+    def sample_of(name: str) -> list[np.ndarray]:
+        source = datasets.load(name).photos if name else photos
         return training_sample(source, first.feature, first.sample_size, first.seed)
 
     pooled, projection = np.concatenate(sample_of(first.vocabulary)), Projection()
@@ -130,6 +130,7 @@ def _key(dataset: Dataset, recipe: Recipe) -> str:
         dense,
         keypoints,
         signatures,
+        vocabulary,
         extraction,
         sys.modules[__name__],
         sys.modules[kind.__module__],

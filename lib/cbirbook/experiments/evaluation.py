@@ -46,14 +46,16 @@ class Result:
         return float(np.average(self.per_query, weights=self.dataset.weights))
 
     def __repr__(self) -> str:
-        return f"{self.method} on {self.dataset.title}: {self.score:.2f} {self.dataset.metric}"
+        text = f"{self.method} on {self.dataset.title}: {self.score:.2f} {self.dataset.metric}"
+        return f"{text} ({self.details['caveat']})" if "caveat" in self.details else text
 
 
 def settings_for(method: str, given: dict[str, object]) -> dict[str, Any]:
     """Check a method's name and settings, and fill in the defaults."""
     if method not in METHODS:
         raise unknown("method", method, METHODS)
-    return resolve(METHODS[method].settings, given)
+    preset = METHODS[method].presets.get(str(given.get("preset")), {})
+    return resolve(METHODS[method].settings, preset | given)
 
 
 def evaluate(

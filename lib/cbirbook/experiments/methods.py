@@ -1,6 +1,6 @@
 """The one table of methods that notebooks, the command line and recorded runs all use."""
 
-from cbirbook.experiments.pipelines import Method, multigraph
+from cbirbook.experiments.pipelines import Method, graphwords, multigraph, voting
 from cbirbook.experiments.pipelines.signatures import signature_method
 from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector
 
@@ -14,4 +14,7 @@ METHODS: dict[str, Method] = {
     "pca": multigraph.PCA,
     "expansion": multigraph.EXPANSION,
     "diffusion": multigraph.DIFFUSION,
+    "lde": voting.LDE,
+    "serve-labels": voting.SERVE_WITH_LABELS,
+    "graphwords": graphwords.GRAPH_WORDS,
 }

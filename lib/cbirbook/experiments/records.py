@@ -23,7 +23,8 @@ FORMAT = 1
 #: The subsets that the book's prose speaks of. Its tables show every recorded subset.
 HOLIDAYS, UKBENCH, UCID = "Holidays-811", "UKBench-800", "UCID-500"
 SIVAL, GROCERY = "SIVAL-240", "Grocery-1356"
-SUBSETS = (HOLIDAYS, UKBENCH, UCID, SIVAL, GROCERY)
+SIVAL_SCENES = "SIVAL-scenes-240"
+SUBSETS = (HOLIDAYS, UKBENCH, UCID, SIVAL, SIVAL_SCENES, GROCERY)
 
 Row = dict[str, Any]
 
@@ -60,6 +61,8 @@ def write(chapter: str, experiment: str, rows: list[Row], dataset: Dataset | Non
             "groups": np.unique(dataset.groups, return_inverse=True)[1].tolist(),
             "weights": dataset.weights.round(6).tolist() if dataset.per_object else None,
         }
+        if dataset.per_object and dataset.labels is not None:
+            header["dataset"]["objects"] = dataset.labels[dataset.queries].tolist()
     lines = ",\n".join(json.dumps(row, separators=(",", ":"), allow_nan=False) for row in rows)
     stem = experiment if dataset is None else f"{experiment}.{dataset.title}"
     path = results_dir() / chapter / f"{stem}.json"
@@ -93,7 +96,7 @@ def load(*chapters: str) -> "Records":
                 rows.append(shared | row.pop("settings", {}) | row.pop("details", {}) | row)
     table = pd.DataFrame(rows)
     if subsets:
-        order = {"Holidays": 0, "UKBench": 1, "UCID": 2, "SIVAL": 3}
+        order = {"Holidays": 0, "UKBench": 1, "UCID": 2, "SIVAL": 3, "SIVAL-scenes": 4}
         table = table.sort_values("dataset", key=lambda names: names.map(order), kind="stable")
     return Records(table, subsets)
 

@@ -20,7 +20,7 @@ from cbirbook.experiments.settings import unknown
 from cbirbook.experiments.studies.plan import Experiment, Run
 from cbirbook.parallel import track
 
-STUDIES = ("serve", "multigraph")
+STUDIES = ("serve", "multigraph", "voting", "graphwords")
 
 
 def study(chapter: str) -> ModuleType:

@@ -12,14 +12,9 @@ from matplotlib.ticker import NullLocator
 
 from cbirbook.experiments.records import Records
 from cbirbook.experiments.verdicts import judge
-from cbirbook.experiments.verdicts.rules import Comparison
+from cbirbook.experiments.verdicts.rules import Comparison, written
 from cbirbook.plots.page import table
 from cbirbook.plots.style import BLACK, GREY, label, look, panels, shared_legend
-
-
-def written(score: float, metric: str) -> str:
-    """A score with as many digits as its metric deserves."""
-    return f"{score:.{2 if metric == 'N-S' else 1}f}"
 
 
 def scores(runs: Records, rows: list[str], columns: list[str]) -> pd.DataFrame:
@@ -95,11 +90,12 @@ def intervals(series: Mapping[str, Iterable[Comparison]], what: str) -> Figure:
     height = 1.3 + len(rows) * (0.14 + 0.14 * len(series))
     figure, axes = panels(1, len(by_subset), height, sharey=True)
     for panel, (subset, marks) in zip(axes.flat, by_subset.items(), strict=True):
-        for place, name, row, (_, (estimate, low, high), _) in marks:
+        for place, name, row, (_, (estimate, low, high), *_) in marks:
             y = rows.index(row) + 0.7 * ((place + 0.5) / len(series) - 0.5)
             style = look(name, place) if len(series) > 1 else {"color": BLACK, "marker": "o"}
             panel.plot([low, high], [y, y], color=style["color"])
             panel.plot(estimate, y, ls="", **style)
+        panel.locator_params(axis="x", nbins=4)
         margin = marks[0][3].margin
         panel.axvspan(-margin, margin, color=GREY, alpha=0.15, lw=0)
         panel.axvline(0, color=GREY, lw=0.8)

@@ -5,6 +5,6 @@ from cbirbook.signatures.bovw import BoVW
 from cbirbook.signatures.fisher import FisherVector
 from cbirbook.signatures.serve import SERVE
 from cbirbook.signatures.vlad import VLAD
-from cbirbook.signatures.vocabulary import learn_vocabulary
+from cbirbook.vocabulary import learn_vocabulary
 
 __all__ = ["SERVE", "VLAD", "BoVW", "FisherVector", "Signature", "learn_vocabulary"]

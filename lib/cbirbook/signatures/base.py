@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from cbirbook.metrics import unit_rows
-from cbirbook.signatures.vocabulary import assign, learn_vocabulary, word_means
+from cbirbook.signatures.sums import word_means
+from cbirbook.vocabulary import assign, checked_images, learn_vocabulary
 
 Normalization = Literal["intra", "power", "l2", "none"]
 
@@ -48,7 +49,7 @@ class Signature(TransformerMixin, BaseEstimator, ABC):
 
     def fit(self, X: Iterable[ArrayLike], y: None = None, centres: ArrayLike | None = None) -> Self:
         """Learn from all the descriptors in `X`. Given `centres`, skip k-means and use those."""
-        images = _checked_images(X)
+        images = checked_images(X)
         pooled = np.concatenate(images)
         if centres is None:
             centres = learn_vocabulary(pooled, self.n_words, self.random_state)
@@ -72,7 +73,7 @@ class Signature(TransformerMixin, BaseEstimator, ABC):
     def _checked(self, X: Iterable[ArrayLike]) -> list[np.ndarray]:
         if not hasattr(self, "centres_"):
             raise NotFittedError(f"call {type(self).__name__}.fit first")
-        return _checked_images(X, self.centres_.shape[1])
+        return checked_images(X, self.centres_.shape[1])
 
 
 class ResidualSignature(Signature):
@@ -94,20 +95,3 @@ class ResidualSignature(Signature):
         shifts = word_means(pooled - self.centres_[words], words, self.n_words)
         self.origins_ = self.centres_ + shifts
         return self
-
-
-def _checked_images(X: Iterable[ArrayLike], width: int | None = None) -> list[np.ndarray]:
-    images = [np.ascontiguousarray(image, np.float32) for image in X]
-    if not images:
-        raise ValueError("X holds no images")
-    for number, image in enumerate(images):
-        if image.ndim != 2:
-            raise ValueError(
-                f"X must hold one (n, D) array per image, but image {number} has shape {image.shape}"
-            )
-        width = width or image.shape[1]
-        if image.shape[1] != width:
-            raise ValueError(f"image {number} has {image.shape[1]}-D descriptors, not {width}-D")
-        if not np.isfinite(image).all():
-            raise ValueError(f"image {number} has descriptors that are NaN or infinite")
-    return images

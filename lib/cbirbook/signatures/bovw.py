@@ -3,7 +3,7 @@
 import numpy as np
 
 from cbirbook.signatures.base import Normalization, Signature, normalize
-from cbirbook.signatures.vocabulary import assign
+from cbirbook.vocabulary import assign
 
 
 class BoVW(Signature):

@@ -4,13 +4,8 @@ import numba
 import numpy as np
 
 from cbirbook.signatures.base import Normalization, Signature, normalize
-from cbirbook.signatures.vocabulary import (
-    add_and_argmax,
-    assign,
-    softmax_terms,
-    variance_floor,
-    word_variances,
-)
+from cbirbook.signatures.sums import softmax_terms, variance_floor, word_variances
+from cbirbook.vocabulary import add_and_argmax, assign
 
 _CHUNK = 1024  # descriptors at a time: the scores stay in the processor's cache
 

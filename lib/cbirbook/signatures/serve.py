@@ -5,13 +5,8 @@ from typing import Literal
 import numpy as np
 
 from cbirbook.signatures.base import Normalization, ResidualSignature, normalize
-from cbirbook.signatures.vocabulary import (
-    assign,
-    softmax_terms,
-    sum_residuals,
-    variance_floor,
-    word_variances,
-)
+from cbirbook.signatures.sums import softmax_terms, sum_residuals, variance_floor, word_variances
+from cbirbook.vocabulary import assign
 
 
 class SERVE(ResidualSignature):

@@ -3,7 +3,8 @@
 import numpy as np
 
 from cbirbook.signatures.base import Normalization, ResidualSignature, normalize
-from cbirbook.signatures.vocabulary import assign, sum_residuals
+from cbirbook.signatures.sums import sum_residuals
+from cbirbook.vocabulary import assign
 
 
 class VLAD(ResidualSignature):

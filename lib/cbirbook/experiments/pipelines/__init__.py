@@ -43,12 +43,15 @@ class Method:
     recipes : callable
         ``recipes(**settings)`` names the signatures that `build` will ask for, so that a study
         can compute those of many runs together.
+    presets : dict
+        Other defaults, which the setting ``preset`` picks by name.
     """
 
     build: Callable[..., Index]
     settings: dict[str, Setting]
     chapter: str = ""
     recipes: Callable[..., Sequence[Recipe]] = lambda **settings: ()
+    presets: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 def by_fold(dataset: Dataset, fit: Callable[[np.ndarray], Distances]) -> Distances:

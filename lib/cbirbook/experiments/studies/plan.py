@@ -1,6 +1,7 @@
 """The terms in which a chapter lists its experiments."""
 
 import itertools
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,3 +47,8 @@ def grid(method: str | list[str], variant: str = "", **settings: Any) -> list[Ru
 def variants(method: str, named: dict[str, dict[str, Any]], **shared: Any) -> list[Run]:
     """The grid of each named change to the `shared` settings."""
     return [run for name, change in named.items() for run in grid(method, name, **shared | change)]
+
+
+def cumulative(changes: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Each named change together with all those before it."""
+    return dict(zip(changes, itertools.accumulate(changes.values(), operator.or_), strict=True))

@@ -18,6 +18,10 @@ class Comparison(NamedTuple):
     setting: str
     difference: Interval
     margin: float
+    scores: str = ""
+
+
+Rule = Callable[[Comparison], Verdict]
 
 
 class Finding(NamedTuple):
@@ -28,8 +32,9 @@ class Finding(NamedTuple):
 
 def compare(a: Records, b: Records, *setting: object) -> Comparison:
     """How much better `a` scores than `b`."""
-    name = ", ".join(map(str, [a.about["subset"], *setting]))
-    return Comparison(name, a.minus(b), MARGINS[a.about["metric"]])
+    name, metric = ", ".join(map(str, [a.about["subset"], *setting])), a.about["metric"]
+    scores = f"{written(a.score, metric)} against {written(b.score, metric)}"
+    return Comparison(name, a.minus(b), MARGINS[metric], scores)
 
 
 def better(comparison: Comparison) -> Verdict:
@@ -54,9 +59,7 @@ def similar(comparison: Comparison) -> Verdict:
     return "does not hold" if low > margin or high < -margin else "inconclusive"
 
 
-def everywhere(
-    comparisons: Iterable[Comparison], rule: Callable[[Comparison], Verdict] = better
-) -> Finding:
+def everywhere(comparisons: Iterable[Comparison], rule: Rule = better) -> Finding:
     """A claim about every setting holds if it does in all, and fails if it does in one."""
     comparisons = list(comparisons)
     verdicts = [rule(comparison) for comparison in comparisons]
@@ -68,7 +71,7 @@ def everywhere(
     )
     interval = f"{show(weakest.difference, weakest.margin)} on {weakest.setting}"
     if len(verdicts) == 1:
-        return Finding("one comparison", interval, verdict)
+        return Finding(weakest.scores, interval, verdict)
     tally = f"holds in {verdicts.count('holds')} of {len(verdicts)} settings"
     if failures := verdicts.count("does not hold"):
         tally += f", fails in {failures}"
@@ -78,6 +81,11 @@ def everywhere(
 def untestable(ours: str) -> Finding:
     """For an absolute score on a full benchmark, or one of a method that we did not run."""
     return Finding(ours, "", "not testable here")
+
+
+def written(score: float, metric: str) -> str:
+    """A score with as many digits as its metric deserves."""
+    return f"{score:.{2 if metric == 'N-S' else 1}f}"
 
 
 def show(interval: Interval, margin: float = 1) -> str:
