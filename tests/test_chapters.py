@@ -7,14 +7,18 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from papermill import inspect_notebook
 
 from cbirbook.experiments.chapters import CHAPTERS, notebook, own_kernel, reported
 
 STORED = Path(__file__).with_name("chapter_scores.json")
 SMALL = {
-    "datasets": {},
+    "datasets": {"n_words": 16, "sample_size": 10_000},
     "serve": {"n_words": 16, "sample_size": 10_000},
     "multigraph": {"n_words": 16, "sample_size": 10_000},
+    "voting": {"n_clusters": 60},
+    "graphwords": {"n_words": 50, "n_seeds": 50, "n_medians": 20},
+    "scoreboard": {"sift_words": 16, "n_words": 16, "sample_size": 10_000, "shortlist": 10},
 }
 # Another processor rounds differently, and k-means then finds slightly different words.
 TOLERANCE = 1.5
@@ -49,6 +53,17 @@ def test_chapter_gives_its_stored_scores(chapter, tmp_path, request):
         STORED.write_text(json.dumps(stored | {chapter: rounded}, indent=2) + "\n")
         pytest.skip("stored, not compared")
     assert found == pytest.approx(stored[chapter], abs=TOLERANCE)
+
+
+def test_plain_papermill_stops_at_a_misspelt_name(tmp_path):
+    run = papermill("serve", tmp_path, nwords=8)
+    assert run.returncode and "did you mean 'n_words'" in run.stderr
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_every_parameter_is_described(chapter):
+    found = inspect_notebook(str(notebook(chapter)))
+    assert {"dataset", "seed"} <= set(found) and all(entry["help"] for entry in found.values())
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS)

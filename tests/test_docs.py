@@ -1,32 +1,72 @@
-"""Run the ``bash`` and ``python`` blocks of the book's pages, as a reader would."""
+"""Run the commands of the book's pages, as a reader would."""
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+import cbirbook
+from cbirbook.experiments import records
 from cbirbook.experiments.chapters import own_kernel
+from cbirbook.experiments.verdicts.rules import written
 from cbirbook.locations import book_dir
 
-BLOCKS = {
-    page.stem: blocks
-    for page in sorted((book_dir() / "book").glob("*.md"))
-    if (blocks := re.findall(r"^```(bash|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
-}
+
+def blocks(page, languages):
+    text = (book_dir() / "book" / f"{page}.md").read_text("utf-8")
+    return re.findall(rf"^```({languages})\n(.*?)^```", text, re.M | re.S)
 
 
-@pytest.mark.parametrize("page", BLOCKS)
-def test_the_commands_work(page, album):
-    folder = album.parent
-    (folder / "notebooks").symlink_to(book_dir() / "notebooks")
+def run(language, code, folder, **variables):
+    command = [sys.executable, "-c", code] if language == "python" else ["bash", "-ec", code]
     with own_kernel() as environment:
         environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
-        for language, code in BLOCKS[page]:
-            command = ["bash", "-ec", code] if language == "bash" else [sys.executable, "-c", code]
-            run = subprocess.run(
-                command, cwd=folder, env=environment, capture_output=True, text=True
-            )
-            assert run.returncode == 0, f"{code}\n{run.stderr}"
+        done = subprocess.run(
+            command, cwd=folder, env=environment | variables, capture_output=True, text=True
+        )
+    assert done.returncode == 0, f"{code}\n{done.stderr}"
+    return done.stdout
+
+
+PAGES = [
+    path.stem
+    for path in sorted((book_dir() / "book").glob("*.md"))
+    if blocks(path.stem, "bash|python")
+]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_commands_work(page, demo, album, tmp_path):
+    (tmp_path / "notebooks").symlink_to(book_dir() / "notebooks")
+    shutil.copy(demo.paths[5], tmp_path / "query.jpg")
+    for language, code in blocks(page, "bash|python"):
+        assert run(language, code, tmp_path).strip() or "papermill" in code
+
+
+def test_one_class_and_one_entry_reach_evaluate_and_sweeps(album, tmp_path):
+    library = shutil.copytree(Path(cbirbook.__file__).parent, tmp_path / "lib" / "cbirbook")
+    for name in ("notebooks", "data"):
+        (tmp_path / name).symlink_to(book_dir() / name)
+    (_, code), (_, commands) = blocks("own-signature", "python|console")
+    with (library / "experiments" / "methods.py").open("a") as table:
+        table.write(re.sub(r"(from cbirbook.experiments import|print\().*", "", code))
+    output = run("bash", commands.replace("$ ", ""), tmp_path, PYTHONPATH=str(tmp_path / "lib"))
+    score = float(re.search(r"maxres on album: ([\d.]+)", output)[1])
+    row = (tmp_path / "maxres" / "results.csv").read_text().splitlines()[1].split(",")
+    assert float(row[3]) == pytest.approx(score, abs=0.01)
+
+
+def test_the_readme_quotes_the_records():
+    readme, runs = (book_dir() / "README.md").read_text("utf-8"), records.load("scoreboard")
+    rows = re.findall(r"^\| `(\w+)`[^|]*((?:\| [\d.]+ †? ?){5})\|", readme, re.M)
+    assert len(rows) >= 5
+    subsets = [records.HOLIDAYS, records.UKBENCH, records.UCID, records.SIVAL, records.GROCERY]
+    for method, cells in rows:
+        found = [runs.where(method, subset=subset) for subset in subsets]
+        assert re.findall(r"[\d.]+", cells) == [
+            written(cell.score, cell.about["metric"]) for cell in found
+        ]

@@ -56,6 +56,9 @@ _set_option = click.option(
     callback=_pairs,
     help="Change a setting. May be repeated.",
 )
+_scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers are to do the work."
+)
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -64,11 +67,15 @@ _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.
 @click.option("--method", required=True, help="One of those that `cbirbook methods` lists.")
 @_set_option
 @_json_option
-def evaluate(dataset: str, method: str, settings: dict[str, str], as_json: bool) -> None:
+@_scheduler_option
+def evaluate(
+    dataset: str, method: str, settings: dict[str, str], as_json: bool, scheduler: str | None
+) -> None:
     """Score a method on DATASET: demo, a benchmark's name, or a folder."""
-    from cbirbook import experiments
+    from cbirbook import experiments, parallel
 
-    result = experiments.evaluate(dataset, method, **settings)
+    with parallel.cluster(scheduler):
+        result = experiments.evaluate(dataset, method, **settings)
     for note in result.dataset.notes:
         click.echo(note, err=True)
     summary = {
@@ -149,3 +156,81 @@ def fetch(name: str, urls: tuple[str, ...]) -> None:
     from cbirbook.datasets.fetch import fetch
 
     click.echo(fetch(name, urls))
+
+
+@main.command()
+@click.argument("chapter")
+@click.option(
+    "--grid",
+    multiple=True,
+    required=True,
+    metavar="NAME=V1,V2",
+    callback=_pairs,
+    help="A parameter and its values. May be repeated; every combination runs.",
+)
+@_set_option
+@click.option(
+    "--out", type=Path, required=True, help="For the notebooks, results.csv and results.png."
+)
+@_scheduler_option
+def sweep(
+    chapter: str, grid: dict[str, str], settings: dict[str, str], out: Path, scheduler: str | None
+) -> None:
+    """Run CHAPTER's notebook over a grid of parameters. Run it again to resume."""
+    from cbirbook import parallel
+    from cbirbook.experiments import sweeps
+    from cbirbook.plots.sweep import save_plot
+
+    values = {name: [value.strip() for value in text.split(",")] for name, text in grid.items()}
+    with parallel.cluster(scheduler):
+        rows = sweeps.sweep(chapter, values, out, settings)
+    save_plot(rows, list(grid), out / "results.png")
+    click.echo(out / "results.csv")
+    failed = [row for row in rows if row["status"] == "failed"]
+    for row in failed:
+        click.echo(f"{' '.join(f'{name}={row[name]}' for name in grid)}: {row['error']}", err=True)
+    if failed:
+        raise ValueError(f"{len(failed)} of {len(rows)} runs failed")
+
+
+@main.command()
+@click.argument("photos", type=Path)
+@click.option("--out", type=Path, required=True, help="The index file to make or update.")
+@click.option("--method", help="By default, the existing index's, or else best.")
+@_set_option
+def index(photos: Path, out: Path, method: str | None, settings: dict[str, str]) -> None:
+    """Index the folder tree PHOTOS. Run it again to add new photos and drop deleted ones."""
+    from cbirbook.search import build_index
+
+    if "method" in settings:
+        raise click.UsageError("choose the method with --method, not --set")
+    summary = build_index(photos, out, method, **settings)
+    for message in summary.skipped:
+        click.echo(f"skipped: {click.format_filename(message)}", err=True)
+    click.echo(
+        f"{click.format_filename(out)}: {summary.n_photos} photos; {summary.n_added} added, "
+        f"{summary.n_dropped} dropped, {len(summary.skipped)} skipped"
+        + ("; vocabulary learnt" if summary.learnt else "")
+    )
+
+
+@main.command()
+@click.argument("file", type=Path)
+@click.argument("query", type=Path)
+@click.option("--top", default=10, show_default=True, help="How many photos to list.")
+@_json_option
+@click.option("--html", "sheet", type=Path, help="Also write a contact sheet to this file.")
+def search(file: Path, query: Path, top: int, as_json: bool, sheet: Path | None) -> None:
+    """Rank the photos in the index FILE by their likeness to the photo QUERY, best first."""
+    from cbirbook.plots.sheet import write_sheet
+    from cbirbook.search import PhotoIndex
+
+    with PhotoIndex(file) as photos:
+        hits = photos.search(query, top)
+    if sheet:
+        write_sheet(query, hits, sheet)
+    if as_json:
+        click.echo(json.dumps([{"path": str(path), "score": score} for path, score in hits]))
+    else:
+        for path, score in hits:
+            click.echo(f"{score:7.2f}  {click.format_filename(path)}")

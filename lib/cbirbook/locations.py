@@ -22,7 +22,8 @@ def cache_dir() -> Path:
 
 def book_dir() -> Path:
     """The folder that holds ``_toc.yml``, the pages, the notebooks and the records."""
-    return Path(__file__).parents[2]
+    in_wheel = Path(__file__).parent / "_book"
+    return in_wheel if in_wheel.is_dir() else Path(__file__).parents[2]
 
 
 def results_dir() -> Path:

@@ -1,7 +1,9 @@
-"""Run one function over many items on all cores, behind a progress bar."""
+"""Run one function over many items on all cores, or on a Dask cluster, behind a progress bar."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
@@ -12,6 +14,8 @@ Output = TypeVar("Output")
 
 #: By default bars show on a terminal only, which keeps notebooks clean. The CLI always shows them.
 always_show_progress = False
+#: The Dask client, inside `cluster`.
+client: ContextVar[Any] = ContextVar("client", default=None)
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
@@ -29,8 +33,44 @@ def parallel_map(
     """Yield ``function(item)`` in order, holding only a few results at a time."""
     # Decoding, OpenCV, BLAS and our numba loops all release the GIL, so threads fill the cores.
     with threadpool_limits(1, user_api="blas"):
-        run = Parallel(n_jobs=min(cpu_count(), max_workers), prefer="threads")
-        step = 32 * cpu_count()
-        batches = (items[start : start + step] for start in range(0, len(items), step))
-        outputs = (out for batch in batches for out in run(map(delayed(function), batch)))
-        yield from track(outputs, description, len(items))
+        run = Parallel(n_jobs=min(cpu_count(), max_workers), backend="threading")
+        yield from _in_batches(lambda batch: run(map(delayed(function), batch)), items, description)
+
+
+def spread_map(
+    function: Callable[[Item], Output], items: Sequence[Item], description: str
+) -> Iterator[Output]:
+    """`parallel_map` for work on photos, which inside `cluster` goes to its workers."""
+    if (dask := client.get()) is None:
+        return parallel_map(function, items, description)
+    return _in_batches(
+        lambda batch: dask.gather(dask.map(function, batch, pure=False)), items, description
+    )
+
+
+def _in_batches(
+    run: Callable[[Sequence[Item]], list[Output]], items: Sequence[Item], description: str
+) -> Iterator[Output]:
+    step = 32 * cpu_count()
+    outputs = (
+        out for start in range(0, len(items), step) for out in run(items[start : start + step])
+    )
+    yield from track(outputs, description, len(items))
+
+
+@contextlib.contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Send extraction and sweeps to the Dask scheduler at `address`. None keeps them here."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError("a scheduler needs Dask: install the extra `dask`") from None
+    with Client(address, timeout=10, set_as_default=False) as dask:
+        token = client.set(dask)
+        try:
+            yield
+        finally:
+            client.reset(token)

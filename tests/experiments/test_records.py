@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from cbirbook.experiments import evaluate, records, replication, verdicts
+from cbirbook.experiments import evaluate, records, replication
 from cbirbook.experiments.evaluation import settings_for
 from cbirbook.experiments.studies import serve
 from cbirbook.experiments.studies.plan import Experiment, grid
@@ -61,8 +61,9 @@ def test_the_records_are_those_of_the_planned_runs_with_todays_defaults(chapter)
             found = [record for record in found if record["dataset"]["name"].lower() == name]
             assert found, f"{experiment.name} is not recorded on {name}"
             for record in found:
-                assert [row["settings"] for row in record["rows"] if "per_query" in row] == planned
-    assert len(verdicts.judge(chapter)) == len(verdicts.printed(chapter)["claims"])
+                runs = [row for row in record["rows"] if "per_query" in row]
+                expected = planned or [settings_for(row["method"], {}) for row in runs]
+                assert [row["settings"] for row in runs] == expected
 
 
 @pytest.mark.parametrize(

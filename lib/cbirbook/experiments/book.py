@@ -6,11 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import nbformat
-from papermill.iorw import load_notebook_node
-from papermill.parameterize import parameterize_notebook
-
-from cbirbook.experiments.chapters import CHAPTERS, anchored, own_kernel
+from cbirbook.experiments.chapters import CHAPTERS, anchored, own_kernel, with_parameters
 from cbirbook.locations import book_dir
 
 _OUR_FILE = Path("_static", "cbirbook.css")
@@ -46,7 +42,5 @@ def _copy_sources(target: Path, dataset: str) -> None:
         shutil.copytree(book_dir() / name, target / name, copy_function=shutil.copyfile)
     if dataset != "demo":
         for chapter in CHAPTERS:
-            path = str(target / "notebooks" / f"{chapter}.ipynb")
-            nbformat.write(
-                parameterize_notebook(load_notebook_node(path), {"dataset": dataset}), path
-            )
+            source = with_parameters(chapter, {"dataset": dataset})
+            (target / "notebooks" / f"{chapter}.ipynb").write_bytes(source)

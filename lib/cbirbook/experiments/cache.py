@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 import joblib
 import numpy as np
 
+from cbirbook.files import replacing
 from cbirbook.locations import cache_dir
 
 Arrays = dict[str, np.ndarray]
@@ -28,6 +29,7 @@ DEFAULT_LIMIT_GB = 8.0
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "opencv-python-headless", "pillow", "numba")
 _SHARED_MODELS = 4
 _models: ContextVar[dict[str, Any] | None] = ContextVar("models", default=None)
+_scratch: ContextVar[Path | None] = ContextVar("scratch", default=None)
 _written: dict[Path, int] = {}  # bytes stored since this process last trimmed each folder
 
 
@@ -55,9 +57,9 @@ def _logic(source: Path) -> str:
     return ast.dump(tree)
 
 
-def load(name: str) -> Arrays | None:
+def load(name: str, lasting: bool = False) -> Arrays | None:
     """The entry called `name`, or None if it is absent or fails its checksum."""
-    path = _folder() / f"{name}.npz"
+    path = _folder(lasting) / f"{name}.npz"
     try:
         with path.open("rb") as file, np.load(file) as entry:
             arrays = dict(entry)
@@ -67,9 +69,9 @@ def load(name: str) -> Arrays | None:
     return arrays
 
 
-def store(name: str, arrays: Arrays) -> None:
+def store(name: str, arrays: Arrays, lasting: bool = False) -> None:
     """Add an entry. It appears whole or not at all, so processes can share the cache."""
-    folder, limit = _folder(), _limit()
+    folder, limit = _folder(lasting), _limit()
     if (size := sum(array.nbytes for array in arrays.values())) > limit / 2:
         return
     folder.mkdir(parents=True, exist_ok=True)
@@ -78,15 +80,14 @@ def store(name: str, arrays: Arrays) -> None:
     if _written[folder] > limit / 20:
         _written[folder] = 0
         _trim(folder, 0.95 * limit - size)
-    with tempfile.NamedTemporaryFile(dir=folder, suffix=".part", delete=False) as file:
+    with replacing(folder / f"{name}.npz", durable=False) as file:
         np.savez(file, allow_pickle=False, **arrays)
-    Path(file.name).replace(folder / f"{name}.npz")
 
 
-def cached(name: str, compute: Callable[[], Arrays]) -> Arrays:
-    """Load an entry, or compute and store it."""
-    if (arrays := load(name)) is None:
-        store(name, arrays := compute())
+def cached(name: str, compute: Callable[[], Arrays], lasting: bool = False) -> Arrays:
+    """Load an entry, or compute and store it. A `lasting` one is seen inside `from_scratch` too."""
+    if (arrays := load(name, lasting)) is None:
+        store(name, arrays := compute(), lasting)
     return arrays
 
 
@@ -111,8 +112,20 @@ def recent(fit: Callable[[], Model], *inputs: object) -> Model:
     return model
 
 
-def _folder() -> Path:
-    return cache_dir() / "cbirbook-arrays"
+@contextlib.contextmanager
+def from_scratch() -> Iterator[None]:
+    """Hide all but the lasting entries, so that a run can be timed."""
+    with tempfile.TemporaryDirectory() as folder:
+        token = _scratch.set(Path(folder))
+        try:
+            yield
+        finally:
+            _scratch.reset(token)
+
+
+def _folder(lasting: bool) -> Path:
+    scratch = None if lasting else _scratch.get()
+    return scratch or cache_dir() / "cbirbook-arrays"
 
 
 def _limit() -> int:

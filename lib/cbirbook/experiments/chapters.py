@@ -1,5 +1,6 @@
 """The chapters as programs: their parameters, and the kernel that runs them."""
 
+import ast
 import contextlib
 import json
 import os
@@ -9,7 +10,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import nbformat
+import papermill
 from IPython.core.getipython import get_ipython
+from papermill.iorw import load_notebook_node
+from papermill.parameterize import parameterize_notebook
 
 from cbirbook import datasets
 from cbirbook.datasets import Dataset
@@ -18,7 +23,7 @@ from cbirbook.experiments.methods import METHODS
 from cbirbook.experiments.settings import Setting, unknown
 from cbirbook.locations import book_dir, cache_dir, data_dir, results_dir
 
-CHAPTERS = ("datasets", "serve", "multigraph")
+CHAPTERS = ("datasets", "serve", "multigraph", "voting", "graphwords", "scoreboard")
 
 
 def notebook(chapter: str) -> Path:
@@ -26,6 +31,18 @@ def notebook(chapter: str) -> Path:
     if chapter not in CHAPTERS:
         raise unknown("chapter", chapter, CHAPTERS)
     return book_dir() / "notebooks" / f"{chapter}.ipynb"
+
+
+def declared(chapter: str) -> dict[str, object]:
+    """The parameters that a chapter's notebook declares, with their defaults."""
+    found = papermill.inspect_notebook(str(notebook(chapter)))
+    return {name: ast.literal_eval(parameter["default"]) for name, parameter in found.items()}
+
+
+def with_parameters(chapter: str, parameters: Mapping[str, object]) -> bytes:
+    """A copy of a chapter, not yet executed, with these parameters injected."""
+    source = load_notebook_node(str(notebook(chapter)))
+    return nbformat.writes(parameterize_notebook(source, dict(parameters))).encode()
 
 
 def start(chapter: str, **declared: object) -> tuple[Dataset, dict[str, Any]]:
@@ -66,7 +83,7 @@ def _injected() -> dict[str, object]:
 
 
 def reported(executed: Path) -> dict[str, Any]:
-    """The results that an executed chapter stored with `cbirbook.plots.report`."""
+    """The results that an executed chapter stored with `cbirbook.plots.page.report`."""
     return {
         name: value
         for cell in json.loads(executed.read_bytes())["cells"]

@@ -1,6 +1,7 @@
 """From a data set to one signature per image: sample, learn, then encode photo by photo."""
 
 import sys
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache as memoize
@@ -18,7 +19,7 @@ from cbirbook.experiments.extraction import Feature, describe, training_sample
 from cbirbook.features import dense, keypoints, pixels
 from cbirbook.images import Photo
 from cbirbook.metrics import unit_rows
-from cbirbook.parallel import parallel_map
+from cbirbook.parallel import spread_map
 from cbirbook.signatures import Signature, learn_vocabulary
 from cbirbook.signatures.base import ResidualSignature
 
@@ -116,10 +117,19 @@ def _compute(dataset: Dataset, recipes: Sequence[Recipe]) -> list[np.ndarray]:
         return [signature.transform([descriptors])[0] for signature in fitted]
 
     tables = [np.empty((len(photos), len(row)), np.float32) for row in encode_photo(photos[0])]
-    for number, rows in enumerate(parallel_map(encode_photo, photos, f"encoding {feature}")):
+    for number, rows in enumerate(spread_map(encode_photo, photos, f"encoding {feature}")):
         for table, row in zip(tables, rows, strict=True):
             table[number] = row
     return tables
+
+
+@memoize
+def _version_of(kind: type) -> str:
+    """A class typed into a notebook has no file to hash, so no later session reuses its results."""
+    module = sys.modules[kind.__module__]
+    return kind.__name__ + (
+        cache.code_version(module) if hasattr(module, "__file__") else uuid.uuid4().hex
+    )
 
 
 def _key(dataset: Dataset, recipe: Recipe) -> str:
@@ -133,12 +143,11 @@ def _key(dataset: Dataset, recipe: Recipe) -> str:
         vocabulary,
         extraction,
         sys.modules[__name__],
-        sys.modules[kind.__module__],
     )
     return cache.key(
         [photo.digest for photo in dataset.photos],
         recipe.vocabulary and datasets.load(recipe.vocabulary).fingerprint,
-        kind.__name__,
+        _version_of(kind),
         recipe.signature.get_params(),
         recipe.feature,
         recipe.seed,

@@ -1,6 +1,7 @@
 """Run a method on a data set, and score it under that set's protocol."""
 
 import os
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,8 @@ class Result:
         Each query's first ten images.
     details : dict
         What the method reports of itself, such as its number of dimensions.
+    build_seconds, rank_seconds : float
+        Processor time, summed over cores. What came from the cache took none.
     """
 
     dataset: Dataset
@@ -39,6 +42,8 @@ class Result:
     per_query: np.ndarray
     top: list[np.ndarray]
     details: dict[str, Any]
+    build_seconds: float
+    rank_seconds: float
 
     @property
     def score(self) -> float:
@@ -65,7 +70,9 @@ def evaluate(
     checked = settings_for(method, settings)
     if not isinstance(dataset, Dataset):
         dataset = datasets.load(dataset)
+    began = time.process_time()
     index = METHODS[method].build(dataset, **checked)
+    built = time.process_time()
     scores, top = [], []
     for start in range(0, len(dataset.queries), _QUERIES_AT_ONCE):
         block = index.distances(dataset.queries[start : start + _QUERIES_AT_ONCE])
@@ -73,4 +80,5 @@ def evaluate(
             ranking = dataset.rank(number, distances)
             scores.append(dataset.score(number, ranking))
             top.append(ranking[:_KEPT].copy())
-    return Result(dataset, method, checked, np.array(scores), top, index.details)
+    seconds = built - began, time.process_time() - built
+    return Result(dataset, method, checked, np.array(scores), top, index.details, *seconds)

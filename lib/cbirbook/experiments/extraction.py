@@ -10,7 +10,7 @@ from cbirbook import features, images
 from cbirbook.experiments import cache
 from cbirbook.features import Keypoints, pixels
 from cbirbook.images import Photo
-from cbirbook.parallel import parallel_map
+from cbirbook.parallel import spread_map
 
 Feature = Literal["rootsift", "lcs", "lbp"]
 
@@ -28,7 +28,9 @@ def keypoints(
         return vars(found) | {"descriptors": found.descriptors.astype(np.float16)}  # half the disk
 
     code = cache.code_version(images, pixels, sys.modules[detector.__module__])
-    arrays = cache.cached(cache.key(detector.__name__, "float16", photo.digest, code), detect)
+    arrays = cache.cached(
+        cache.key(detector.__name__, "float16", photo.digest, code), detect, lasting=True
+    )
     return Keypoints(**arrays | {"descriptors": arrays["descriptors"].astype(np.float32)})
 
 
@@ -52,4 +54,4 @@ def training_sample(
             np.random.default_rng([seed, number]).permutation(len(descriptors))[:share]
         ]
 
-    return list(parallel_map(sample, chosen.tolist(), f"sampling {feature}"))
+    return list(spread_map(sample, chosen.tolist(), f"sampling {feature}"))

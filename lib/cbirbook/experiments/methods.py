@@ -1,6 +1,6 @@
 """The one table of methods that notebooks, the command line and recorded runs all use."""
 
-from cbirbook.experiments.pipelines import Method, graphwords, multigraph, voting
+from cbirbook.experiments.pipelines import Method, best, graphwords, multigraph, network, voting
 from cbirbook.experiments.pipelines.signatures import signature_method
 from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector
 
@@ -17,4 +17,6 @@ METHODS: dict[str, Method] = {
     "lde": voting.LDE,
     "serve-labels": voting.SERVE_WITH_LABELS,
     "graphwords": graphwords.GRAPH_WORDS,
+    "best": best.BEST,
+    "dinov2": network.DINOV2,
 }

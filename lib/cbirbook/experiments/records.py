@@ -15,6 +15,7 @@ import pandas as pd
 from cbirbook.datasets import Dataset
 from cbirbook.experiments.cache import LIBRARIES
 from cbirbook.experiments.evaluation import Result
+from cbirbook.files import replacing
 from cbirbook.locations import results_dir
 from cbirbook.metrics import Interval, paired_bootstrap
 
@@ -66,10 +67,9 @@ def write(chapter: str, experiment: str, rows: list[Row], dataset: Dataset | Non
     lines = ",\n".join(json.dumps(row, separators=(",", ":"), allow_nan=False) for row in rows)
     stem = experiment if dataset is None else f"{experiment}.{dataset.title}"
     path = results_dir() / chapter / f"{stem}.json"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".part")
-    draft.write_text(f'{json.dumps(header)[:-1]}, "rows": [\n{lines}\n]}}\n')
-    return draft.replace(path)
+    with replacing(path) as file:
+        file.write(f'{json.dumps(header)[:-1]}, "rows": [\n{lines}\n]}}\n'.encode())
+    return path
 
 
 def load(*chapters: str) -> "Records":

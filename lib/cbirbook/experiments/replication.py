@@ -20,7 +20,9 @@ from cbirbook.experiments.settings import unknown
 from cbirbook.experiments.studies.plan import Experiment, Run
 from cbirbook.parallel import track
 
-STUDIES = ("serve", "multigraph", "voting", "graphwords")
+#: The chapters that judge a paper, and all that have records.
+PAPERS = ("serve", "multigraph", "voting", "graphwords")
+STUDIES = (*PAPERS, "scoreboard")
 
 
 def study(chapter: str) -> ModuleType:
@@ -45,6 +47,7 @@ def replicate(chapter: str, only: Sequence[str] = ()) -> Iterator[Path]:
             experiment
             for experiment in experiments
             if name in experiment.datasets
+            and experiment.installed
             and set(experiment.needs) <= set(at_hand)
             and (not only or experiment.name in only)
         ]

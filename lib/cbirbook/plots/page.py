@@ -1,14 +1,16 @@
 """Put numbers and tables on a page of the book."""
 
 import html
-import json
 
 import numpy as np
 import pandas as pd
 from IPython.display import HTML, display
 from myst_nb import glue
 
-from cbirbook.plots.style import label
+from cbirbook.experiments import Result
+from cbirbook.plots.style import label, use_book_style
+
+__all__ = ["quote", "report", "table", "use_book_style"]
 
 
 def quote(**values: object) -> None:
@@ -17,20 +19,25 @@ def quote(**values: object) -> None:
         glue(name, value.item() if isinstance(value, np.generic) else value, display=False)
 
 
-def report(**results: float | str) -> None:
-    """Store results in the executed notebook, where sweeps and regression tests read them."""
-    plain = json.loads(json.dumps(results, default=lambda number: number.item()))
+def report(result: Result, **others: float) -> None:
+    """Store the chapter's run, and other scores, in the notebook, for sweeps and tests to read."""
+    plain = {"score": result.score, "metric": result.dataset.metric}
+    plain |= {name: value for name, value in result.details.items() if name == "caveat"}
+    plain |= {name: float(value) for name, value in others.items()}
     display(HTML("<span hidden></span>"), metadata={"cbirbook": plain})
 
 
-def table(frame: pd.DataFrame, source: str, digits: int = 1, index: bool = True) -> None:
-    """Show a table under a line that says where its numbers come from. All text is escaped."""
+def table(
+    frame: pd.DataFrame, source: str, digits: int = 1, index: bool = True, escape: bool = True
+) -> None:
+    """Show a table under a line that says where its numbers come from."""
     named = frame.rename(index=label, columns=label).rename_axis(
         columns=[None] * frame.columns.nlevels
     )
     named = named.rename_axis(index=[None] * frame.index.nlevels)
     with pd.option_context("display.max_colwidth", None):
         body = named.to_html(
+            escape=escape,
             index=index,
             border=0,
             na_rep="",

@@ -1,6 +1,6 @@
 """Photographs, the features on them, and ranked results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +14,7 @@ from cbirbook.features import Keypoints
 from cbirbook.images import read_image
 from cbirbook.plots.style import BLACK, BLUE, RED, panels
 
-_MARK = "#F0E442"  # yellow shows on most photographs
+MARK = "#F0E442"  # yellow shows on most photographs
 
 
 def draw_photo(axes: Axes, image: np.ndarray, title: str = "", frame: str | None = None) -> None:
@@ -36,13 +36,13 @@ def draw_keypoints(axes: Axes, points: Keypoints) -> None:
         offsets=points.xy,
         offset_transform=axes.transData,
         facecolors="none",
-        edgecolors=_MARK,
+        edgecolors=MARK,
         linewidths=0.8,
     )
     axes.add_collection(circles, autolim=False)
     tips = points.xy + points.size[:, None] / 2 * np.c_[np.cos(points.angle), np.sin(points.angle)]
     x, y = np.stack([points.xy, tips]).transpose(2, 0, 1)
-    axes.plot(x, y, color=_MARK, lw=0.6, scalex=False, scaley=False)
+    axes.plot(x, y, color=MARK, lw=0.6, scalex=False, scaley=False)
 
 
 def gallery(dataset: Dataset, n_groups: int = 4, n_views: int = 6) -> Figure:
@@ -57,7 +57,7 @@ def gallery(dataset: Dataset, n_groups: int = 4, n_views: int = 6) -> Figure:
             draw_photo(panel, pixels, "query" if image == query else "match")
             if dataset.boxes:
                 x0, y0, x1, y1 = dataset.boxes[image]
-                panel.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, color=_MARK))
+                panel.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, color=MARK))
         for panel in row[len(views) :]:
             panel.set_axis_off()
     return figure
@@ -94,4 +94,13 @@ def rankings(rows: Sequence[tuple[str, Result, int]], n_shown: int = 5) -> Figur
             draw_photo(panel, photos[image].read(), f"{rank}  {mark}", colour)
         for panel in row[1 + len(result.top[number]) :]:
             panel.set_axis_off()
+    return figure
+
+
+def detectors(image: np.ndarray, found: Mapping[str, Keypoints]) -> Figure:
+    """One photo under each detector's keypoints."""
+    figure, axes = panels(1, len(found), 2.9)
+    for panel, (name, points) in zip(axes.flat, found.items(), strict=True):
+        draw_photo(panel, image, name)
+        draw_keypoints(panel, points)
     return figure

@@ -27,8 +27,12 @@ _METHODS = {
     "serve": ("SERVE", BLUE, "o"),
     "egf": ("EGF", PURPLE, "D"),
     "lgf": ("LGF", RED, "P"),
+    "lde": ("LDE", SKY, "<"),
+    "graphwords": ("graph words", "#B8A800", ">"),
+    "best": ("best", BLACK, "*"),
+    "dinov2": ("DINOv2", "#7F3C00", "X"),
 }
-_NAMES = {"rootsift": "RootSIFT", "lcs": "LCS", "lbp": "LBP"} | {
+_NAMES = {"sift": "SIFT", "surf": "SURF", "rootsift": "RootSIFT", "lcs": "LCS", "lbp": "LBP"} | {
     method: name for method, (name, _, _) in _METHODS.items()
 }
 

@@ -34,7 +34,11 @@ class Tally(NamedTuple):
 
         `absent` is the part of a vote against that a class gets where it is not in the cluster.
         """
-        against: dict[str, np.ndarray | int] = {"none": 0, "farthest": self.farthest, "half": self.far_half}
+        against: dict[str, np.ndarray | int] = {
+            "none": 0,
+            "farthest": self.farthest,
+            "half": self.far_half,
+        }
         if scheme not in against:
             raise ValueError(f"scheme must be one of {', '.join(against)}, not {scheme!r}")
         penalty = 0 if scheme == "none" else float(absent) * self.absent

@@ -17,7 +17,7 @@ from cbirbook.graphwords import GraphWords, histogram_distance
 from cbirbook.graphwords.histograms import Distance
 from cbirbook.images import Photo
 from cbirbook.metrics import distances_within
-from cbirbook.parallel import parallel_map
+from cbirbook.parallel import spread_map
 
 #: The dictionary sizes of the paper's Fig. 4.
 SIZES = (50, 100, 200, 500, 1000, 2000, 5000)
@@ -95,7 +95,7 @@ def _counts(
         return entry["counts"]
     detector = getattr(local_features, features)
     everyone = _Detected(photos, detector)
-    for _ in parallel_map(everyone.__getitem__, range(len(photos)), features.upper()):
+    for _ in spread_map(everyone.__getitem__, range(len(photos)), features.upper()):
         pass  # on all cores, before the first pass asks for them one by one
     model.fit(
         _Detected([photos[i] for i in training], detector), labels, SIZES if all_sizes else ()

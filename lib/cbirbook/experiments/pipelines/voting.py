@@ -19,7 +19,7 @@ from cbirbook.experiments.settings import settings_of
 from cbirbook.images import Photo
 from cbirbook.manifold import neighbour_graph
 from cbirbook.metrics import distances_within, unit_rows
-from cbirbook.parallel import parallel_map
+from cbirbook.parallel import spread_map
 from cbirbook.signatures import SERVE
 from cbirbook.voting import ClassVoter, Tally, rank_distance
 from cbirbook.voting.ranking import Ties
@@ -108,7 +108,7 @@ def count_votes(
         return local_features.root(descriptors) if features == "rootsift" else descriptors
 
     def compute() -> cache.Arrays:
-        X = list(parallel_map(describe, photos, "SIFT"))
+        X = list(spread_map(describe, photos, "SIFT"))
         known = [X[image] for image in training]
         name = cache.key(inputs, voter.n_clusters, voter.random_state)
         voter.fit(

@@ -25,7 +25,8 @@ class Run:
 class Experiment:
     """What goes into one record on each of `datasets`: runs, or a measurement of another kind.
 
-    `needs` names further benchmarks that the runs read.
+    `needs` names further benchmarks that the runs read. If it needs an extra that is not
+    `installed`, its records stay as they are.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Experiment:
     runs: Sequence[Run] = ()
     measure: Callable[[Dataset], list[dict[str, Any]]] | None = None
     needs: Sequence[str] = ()
+    installed: bool = True
 
 
 def grid(method: str | list[str], variant: str = "", **settings: Any) -> list[Run]:

@@ -1,0 +1,93 @@
+"""The tables and figures that sum the book up."""
+
+import html
+from collections.abc import Mapping
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from cbirbook.experiments.records import Records
+from cbirbook.experiments.replication import PAPERS
+from cbirbook.experiments.studies.scoreboard import DETECTORS
+from cbirbook.experiments.verdicts import judge
+from cbirbook.plots.page import table
+from cbirbook.plots.style import GREY, look, panels, shared_legend
+
+TITLES: Mapping[str, str] = dict(
+    zip(PAPERS, ["SERVE", "Multi-graph", "Negative voting", "Graph words"], strict=True)
+)
+_VERDICTS = ["holds", "does not hold", "inconclusive", "not testable here"]
+
+
+def all_claims() -> pd.DataFrame:
+    """Every chapter's claims, with a column that names the chapter."""
+    return pd.concat([judge(chapter).assign(chapter=chapter) for chapter in PAPERS])
+
+
+def show_claims(claims: pd.DataFrame) -> None:
+    """The claims, each verdict linked to its chapter's."""
+    shown = claims[["claim", "paper", "ours", "interval", "verdict"]].map(html.escape)
+    shown["verdict"] = [
+        f'<b>{row.verdict}</b><br><a href="{row.chapter}.html#verdicts">{TITLES[row.chapter]}</a>'
+        for row in claims.itertuples()
+    ]
+    source = "Computed from the recorded runs. Intervals are 95% paired bootstraps of a difference."
+    table(shown.rename(columns=str.capitalize), source, index=False, escape=False)
+
+
+def show_tally(claims: pd.DataFrame) -> None:
+    """How many claims of each chapter got each verdict."""
+    counts = pd.crosstab(claims["chapter"].to_numpy(), claims["verdict"].to_numpy())
+    counts = counts.reindex(index=list(PAPERS), columns=_VERDICTS, fill_value=0).rename(
+        index=TITLES
+    )
+    table(
+        counts.rename(columns=str.capitalize),
+        "The papers' claims, by verdict. Computed from the records.",
+    )
+
+
+def against_cost(runs: Records) -> Figure:
+    """On one subset, each method's score against its storage, its indexing time and its ranking time."""
+    costs = {
+        "bytes": "bytes per image",
+        "index_ms": "ms to index an image",
+        "query_ms": "ms to rank for a query",
+    }
+    figure, axes = panels(1, 3, 3.4, sharey=True)
+    for panel, (column, name) in zip(axes.flat, costs.items(), strict=True):
+        for row in runs.table.to_dict("records"):
+            panel.plot(row[column], row["score"], ls="", ms=8, **look(row["method"]))
+        panel.set(xscale="log", xlabel=name)
+        panel.xaxis.set_major_formatter("{x:,g}")
+        panel.xaxis.set_minor_formatter("")
+        panel.locator_params(axis="x", numticks=4)
+    axes[0, 0].set_ylabel(f"{runs.about['metric']} on {runs.about['subset']}")
+    shared_legend(figure)
+    return figure
+
+
+def overview(runs: Records) -> Figure:
+    """Every method's score, in a panel per subset."""
+    subsets = list(runs.by("subset"))
+    figure, axes = panels(1, len(subsets), 2.9, width=2.5 * len(subsets), sharey=True)
+    for panel, ((subset,), part) in zip(axes.flat, subsets, strict=True):
+        styles = [look(method) for method in part.table["method"]]
+        bars = panel.barh(
+            [style["label"] for style in styles],
+            part.table["score"],
+            color=[s["color"] for s in styles],
+        )
+        metric = part.about["metric"]
+        panel.bar_label(
+            bars, fmt="%.2f" if metric == "N-S" else "%.1f", padding=2, color=GREY, fontsize=8
+        )
+        panel.set(title=subset, xlabel=metric, xlim=(0, 4.7 if metric == "N-S" else 117))
+    axes[0, 0].invert_yaxis()
+    return figure
+
+
+def in_order(runs: Records) -> Records:
+    """The scoreboard's runs of each method, in the order in which the book meets them."""
+    parts = [runs.where(method).table for method in DETECTORS]
+    return Records(pd.concat(parts), runs.subsets)
