@@ -29,7 +29,6 @@ sphinx:
     html_css_files: [cbirbook.css]
     html_static_path: [book/_static]
     myst_heading_anchors: 3
-    numfig: false  # "Fig. 5" always means a paper's
     napoleon_use_ivar: true
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true

@@ -6,15 +6,23 @@ parts:
       - file: notebooks/datasets
       - file: notebooks/serve
       - file: notebooks/multigraph
+      - file: notebooks/voting
+      - file: notebooks/graphwords
+      - file: notebooks/scoreboard
   - caption: How to
     chapters:
+      - file: book/install
+      - file: book/search
       - file: book/rerun
+      - file: book/sweep
       - file: book/own-data
       - file: book/benchmarks
+      - file: book/own-signature
   - caption: Reference
     chapters:
       - file: book/notation
       - file: book/api
       - file: book/performance
       - file: book/records
+      - file: book/structure
       - file: book/references

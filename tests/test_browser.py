@@ -1,5 +1,6 @@
 """Open the built book in Chromium, with no network. Run `make book`, then `pytest -m browser`."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -8,11 +9,13 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from playwright.sync_api import sync_playwright
 
+from cbirbook.experiments.chapters import CHAPTERS, reported
 from cbirbook.locations import book_dir
+from tests.test_chapters import SMALL, papermill
 
 pytestmark = pytest.mark.browser
 
-SITE = book_dir() / "_build" / "html"
+SITE = Path(os.environ.get("CBIRBOOK_SITE") or book_dir() / "_build" / "html")
 PAGES = re.findall(r"(?:root|file): (\S+)", (book_dir() / "_toc.yml").read_text())
 
 
@@ -65,3 +68,21 @@ def test_links_lead_somewhere(visit, name):
     for link in (urlsplit(link) for link in set(links) if link.startswith("file:")):
         text = Path(unquote(link.path)).read_text("utf-8")
         assert not link.fragment or f'id="{unquote(link.fragment)}"' in text, link
+
+
+def test_the_search_finds_a_chapter(visit):
+    page = visit("search.html?q=negative+voting")
+    page.wait_for_selector("#search-results a[href*='notebooks/voting']")
+    assert "negative voting" in page.inner_text("#search-results li >> nth=0").lower()
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_a_chapters_notebook_downloads_and_runs(visit, chapter, tmp_path):
+    page = visit(f"notebooks/{chapter}.html")
+    page.hover(".dropdown-download-buttons")
+    with page.expect_download() as download:
+        page.click("a.btn-download-source-button")
+    download.value.save_as(tmp_path / "downloaded.ipynb")
+    run = papermill(tmp_path / "downloaded.ipynb", tmp_path, **SMALL[chapter])
+    assert run.returncode == 0, run.stderr
+    assert reported(tmp_path / "out.ipynb")["score"] > 0

@@ -24,12 +24,12 @@ SMALL = {
 TOLERANCE = 1.5
 
 
-def papermill(chapter, folder, **parameters):
+def papermill(source, folder, **parameters):
     command = [
         sys.executable,
         "-m",
         "papermill",
-        notebook(chapter),
+        source,
         "out.ipynb",
         "--no-progress-bar",
     ]
@@ -41,7 +41,7 @@ def papermill(chapter, folder, **parameters):
 
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_chapter_gives_its_stored_scores(chapter, tmp_path, request):
-    run = papermill(chapter, tmp_path, **SMALL[chapter])
+    run = papermill(notebook(chapter), tmp_path, **SMALL[chapter])
     assert run.returncode == 0, run.stderr
     cells = nbformat.read(tmp_path / "out.ipynb", 4).cells
     assert not [
@@ -56,7 +56,7 @@ def test_chapter_gives_its_stored_scores(chapter, tmp_path, request):
 
 
 def test_plain_papermill_stops_at_a_misspelt_name(tmp_path):
-    run = papermill("serve", tmp_path, nwords=8)
+    run = papermill(notebook("serve"), tmp_path, nwords=8)
     assert run.returncode and "did you mean 'n_words'" in run.stderr
 
 

@@ -32,7 +32,7 @@ def main() -> None:
       CBIRBOOK_DATA      the folder of benchmarks
       CBIRBOOK_CACHE     the folder of cached features
       CBIRBOOK_CACHE_GB  the cache's size limit (8)
-      CBIRBOOK_RESULTS   the folder of records (the book's own)
+      CBIRBOOK_RESULTS   where `replicate` writes records
     """
 
 

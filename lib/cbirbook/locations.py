@@ -27,5 +27,12 @@ def book_dir() -> Path:
 
 
 def results_dir() -> Path:
-    """The folder of records: ``$CBIRBOOK_RESULTS``, or the book's own."""
-    return Path(os.environ.get("CBIRBOOK_RESULTS") or book_dir() / "data" / "results").expanduser()
+    """Where records are written: ``$CBIRBOOK_RESULTS``, the checkout, or the user's data folder."""
+    installed = book_dir().name == "_book"  # an upgrade would delete records written in there
+    default = platformdirs.user_data_dir("cbirbook-results") if installed else shipped_results_dir()
+    return Path(os.environ.get("CBIRBOOK_RESULTS") or default).expanduser()
+
+
+def shipped_results_dir() -> Path:
+    """The records that come with the book. Those in `results_dir` add to and replace them."""
+    return book_dir() / "data" / "results"

@@ -1,7 +1,9 @@
 import io
+import re
 import tarfile
 import threading
 import zipfile
+from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
@@ -10,6 +12,11 @@ import pytest
 from cbirbook import datasets
 from cbirbook.datasets import fetch
 from cbirbook.datasets.dataset import FULL_SIZES
+from cbirbook.experiments import records, replication
+from cbirbook.experiments.studies import serve
+from cbirbook.experiments.studies.plan import Experiment, grid
+from cbirbook.locations import book_dir
+from cbirbook.plots import recorded
 
 PHOTOS = {f"jpg/{n}.jpg": b"photo" for n in (100000, 100001, 100100, 100101)}
 
@@ -113,6 +120,25 @@ def test_a_failure_says_what_to_do_and_leaves_nothing(
     assert result.exit_code == 1 and reason in result.stderr
     assert "INRIA" in result.stderr and str(data / "holidays") in result.stderr
     assert not list(data.iterdir())
+
+
+def test_the_commands_of_the_how_to_page(cli, data, publish, demo, tmp_path, monkeypatch):
+    photos = {
+        name: demo.paths[n].read_bytes() for name, n in zip(PHOTOS, (0, 1, 30, 31), strict=True)
+    }
+    mirror = replace(fetch.SOURCES["holidays"], urls=(publish("a.tar.gz", photos),))
+    monkeypatch.setitem(fetch.SOURCES, "holidays", mirror)
+    monkeypatch.setenv("CBIRBOOK_RESULTS", str(tmp_path / "results"))
+    monkeypatch.setattr(replication, "STUDIES", ["serve"])
+    monkeypatch.setattr(serve, "EXPERIMENTS", [Experiment("table1", ["holidays"], grid("serve"))])
+    page = (book_dir() / "book" / "benchmarks.md").read_text("utf-8")
+    assert [cli(*line.split()).exit_code for line in re.findall(r"\$ cbirbook (.*)", page)] == [
+        0
+    ] * 4
+    shown = recorded.scores(
+        records.load("serve").where("table1"), ["features", "method"], ["subset"]
+    )
+    assert {"Holidays", "Holidays-811"} <= set(shown.columns)  # the full set, beside the part
 
 
 def test_sival_has_no_address(cli, data):

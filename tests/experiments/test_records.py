@@ -28,7 +28,7 @@ def small_study(album, tmp_path, monkeypatch):
 
 def test_replicate_records_what_evaluate_gives_and_resumes(cli, small_study, monkeypatch):
     assert cli("replicate", "serve").stdout.strip() == str(small_study)
-    runs = records.load("serve")
+    runs = records.load("serve").where("small")
     live = evaluate("holidays", "serve", n_words=4, sample_size=2000, seed=1)
     assert runs.where(method="serve", seed=1).score == pytest.approx(live.score, abs=1e-3)
     assert runs.about["fingerprint"] == live.dataset.fingerprint

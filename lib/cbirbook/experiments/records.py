@@ -16,7 +16,7 @@ from cbirbook.datasets import Dataset
 from cbirbook.experiments.cache import LIBRARIES
 from cbirbook.experiments.evaluation import Result
 from cbirbook.files import replacing
-from cbirbook.locations import results_dir
+from cbirbook.locations import results_dir, shipped_results_dir
 from cbirbook.metrics import Interval, paired_bootstrap
 
 FORMAT = 1
@@ -77,9 +77,10 @@ def load(*chapters: str) -> "Records":
     rows = []
     subsets: dict[str, Row] = {}
     for chapter in chapters:
-        if not (paths := sorted((results_dir() / chapter).glob("*.json"))):
+        folders = (shipped_results_dir() / chapter, results_dir() / chapter)
+        if not (paths := {path.name: path for folder in folders for path in folder.glob("*.json")}):
             raise ValueError(f"there are no records of {chapter!r} in {results_dir()}")
-        for path in paths:
+        for _, path in sorted(paths.items()):
             record = _read(path)
             shared = {"experiment": record["experiment"], "machine": record["machine"]}
             if about := record.get("dataset"):

@@ -99,7 +99,8 @@ def intervals(series: Mapping[str, Iterable[Comparison]], what: str) -> Figure:
         margin = marks[0][3].margin
         panel.axvspan(-margin, margin, color=GREY, alpha=0.15, lw=0)
         panel.axvline(0, color=GREY, lw=0.8)
-        panel.set(title=subset, xlabel=f"{what} ({'mAP' if margin == 1 else 'N-S'})")
+        panel.set_xlabel(f"{what} ({'mAP' if margin == 1 else 'N-S'})")
+        panel.set_title(subset, fontsize=9)
     axes[0, 0].set_yticks(range(len(rows)), [label(row) for row in rows])
     axes[0, 0].set_ylim(len(rows) - 0.5, -0.5)
     if len(series) > 1:

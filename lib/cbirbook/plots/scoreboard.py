@@ -3,15 +3,18 @@
 import html
 from collections.abc import Mapping
 
+import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cbirbook.experiments.records import Records
+from cbirbook.experiments import records
+from cbirbook.experiments.records import HOLIDAYS, UCID, UKBENCH, Records
 from cbirbook.experiments.replication import PAPERS
 from cbirbook.experiments.studies.scoreboard import DETECTORS
 from cbirbook.experiments.verdicts import judge
+from cbirbook.locations import book_dir
 from cbirbook.plots.page import table
-from cbirbook.plots.style import GREY, look, panels, shared_legend
+from cbirbook.plots.style import GREY, look, panels, shared_legend, use_book_style
 
 TITLES: Mapping[str, str] = dict(
     zip(PAPERS, ["SERVE", "Multi-graph", "Negative voting", "Graph words"], strict=True)
@@ -91,3 +94,12 @@ def in_order(runs: Records) -> Records:
     """The scoreboard's runs of each method, in the order in which the book meets them."""
     parts = [runs.where(method).table for method in DETECTORS]
     return Records(pd.concat(parts), runs.subsets)
+
+
+if __name__ == "__main__":  # the README's figure
+    use_book_style()
+    shown = in_order(records.load("scoreboard")).where(subset=[HOLIDAYS, UKBENCH, UCID])
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
+        overview(shown).savefig(
+            book_dir() / "book" / "_static" / "overview.svg", metadata={"Date": None}
+        )

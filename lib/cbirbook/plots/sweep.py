@@ -23,7 +23,8 @@ def save_plot(rows: list[dict[str, Any]], axes_of_grid: Sequence[str], path: Pat
     done["series"] = [
         ", ".join([*(f"{name}={row[name]}" for name in others), *filter(None, [row.get("caveat")])])
         or "score"
-        for row in rows if row["status"] == "ok"
+        for row in rows
+        if row["status"] == "ok"
     ]
     styles = {name: look(name, place) for place, name in enumerate(done["series"].unique())}
     figure, axes = panels(1, max(1, done["metric"].nunique()), 4)

@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from cbirbook.experiments.records import Records
-from cbirbook.plots.style import BLACK, BLUE, GREY, RED, look, panels, shared_legend
+from cbirbook.plots.style import BLACK, BLUE, GREY, PALETTE, look, panels, shared_legend
 
 
 def _scatter(axes: Axes, points: np.ndarray, classes: np.ndarray) -> None:
@@ -22,7 +22,7 @@ def two_graphs(
     points: np.ndarray, classes: np.ndarray, within: np.ndarray, between: np.ndarray
 ) -> Figure:
     """The links of G and of G′."""
-    figure, axes = panels(1, 2, 3.1, sharey=True)
+    figure, axes = panels(1, 2, 3.3, sharey=True)
     graphs = {"G: nearest of the same class": within, "G′: nearest of other classes": between}
     for panel, (title, graph) in zip(axes.flat, graphs.items(), strict=True):
         links = list(points[np.argwhere(np.triu(graph))])
@@ -38,7 +38,7 @@ def projections(
     points: np.ndarray, classes: np.ndarray, directions: Mapping[str, np.ndarray]
 ) -> Figure:
     """Each method's direction through the points, and the points along it."""
-    figure, axes = panels(2, len(directions), 3.9, height_ratios=[2.2, 1], sharey="row")
+    figure, axes = panels(2, len(directions), 3.8, height_ratios=[2.6, 1], sharey="row")
     for (above, below), (name, direction) in zip(axes.T, directions.items(), strict=True):
         unit = direction / np.linalg.norm(direction)
         _scatter(above, points, classes)
@@ -91,12 +91,17 @@ def two_orders(query: np.ndarray, database: np.ndarray) -> Figure:
     return figure
 
 
-def size_bias(sizes: np.ndarray, ranks: Mapping[str, np.ndarray]) -> Figure:
+def size_bias(measured: Records) -> Figure:
     """Each class's mean rank over the queries, against its number of training descriptors."""
-    figure, axes = panels(1, len(ranks), 2.6, sharey=True)
-    for panel, (name, mean_ranks) in zip(axes.flat, ranks.items(), strict=True):
-        panel.plot(sizes, mean_ranks, "o", color=RED, ms=4)
-        panel.set(title=name, xlabel="descriptors of the class")
+    figure, axes = panels(1, len(measured.table), 2.7, sharey=True)
+    for panel, row in zip(axes.flat, measured.table.to_dict("records"), strict=True):
+        areas = 4 + 1.2 * np.array(row["firsts"])
+        panel.scatter(
+            np.maximum(row["sizes"], 1), row["mean_ranks"], areas, color=PALETTE[0], alpha=0.5, lw=0
+        )
+        panel.set(title=row["variant"], xlabel="descriptors of the class", xscale="log")
+        panel.xaxis.set_major_formatter("{x:,g}")
+        panel.margins(0.12)
     axes[0, 0].set_ylabel("mean rank (1 is first)")
     axes[0, 0].invert_yaxis()
     return figure

@@ -31,7 +31,7 @@ Protocol = Literal["held-out", "queries-in-training", "no-labels"]
 MAX_DESCRIPTORS = 3_000_000
 
 #: The paper's literal setting, with our plainest reading of what it leaves open.
-PAPER = {
+PAPER: dict[str, Any] = {
     "features": "sift",
     "ridge": 0.01,
     "scheme": "half",

@@ -2,7 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
+from cbirbook.datasets import Dataset
+from cbirbook.experiments.pipelines.voting import PAPER, count_votes
 from cbirbook.experiments.studies.plan import SEEDS, Experiment, Run, cumulative, grid, variants
+from cbirbook.voting import ClassVoter, class_ranks, standardize
 
 PROTOCOLS = ["held-out", "queries-in-training", "no-labels"]
 
@@ -52,6 +57,27 @@ _COMPARISONS: dict[str, dict[str, Any]] = {
 _WEIGHTS = [0.0, 0.001, 0.005, 0.02, 0.1, 1.0]
 
 
+def class_bias(dataset: Dataset) -> list[dict[str, Any]]:
+    """Each class's size, its mean rank over the held-out queries, and how many rank it first."""
+    training, queries = dataset.folds()[0]
+    classes = np.unique(np.asarray(dataset.labels)[training], return_inverse=True)[1]
+    voter = ClassVoter(ridge=PAPER["ridge"], random_state=0)
+    tally = count_votes(dataset.photos, training, classes, voter, "sift")
+    votes = {"votes for": tally.votes("none"), "and against, w = 1": tally.votes("half")}
+    votes["the same, standardised"] = standardize(
+        tally.votes("half"), tally.n_descriptors, training, classes
+    )
+    return [
+        {
+            "variant": name,
+            "sizes": np.bincount(classes, tally.n_descriptors[training]).astype(int).tolist(),
+            "mean_ranks": class_ranks(table[queries]).mean(axis=0).round(1).tolist(),
+            "firsts": np.bincount(table[queries].argmax(axis=1), minlength=table.shape[1]).tolist(),
+        }
+        for name, table in votes.items()
+    ]
+
+
 def _on(name: str, seed: int | list[int]) -> list[Experiment]:
     fair: list[Run] = [
         *grid("serve", "SERVE, no labels", seed=seed),
@@ -74,6 +100,7 @@ def _on(name: str, seed: int | list[int]) -> list[Experiment]:
 EXPERIMENTS = [
     *_on("holidays", SEEDS),
     *_on("ukbench", 0),
+    Experiment("bias", ["holidays"], measure=class_bias),
     Experiment("costly-readings", ["holidays"], variants("lde", COSTLY_READINGS, preset="paper")),
     Experiment(
         "paper-projections",
