@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 
 from cbirbook.images import ImageError, Photo, find_files, read_image
 
@@ -38,6 +38,16 @@ def test_exif_orientation_is_applied(tmp_path, suffix, orientation):
     path = tmp_path / f"été 写真{suffix}"
     Image.fromarray(STORED_AS[orientation]).save(path, exif=exif)
     assert_shows(path)
+
+
+def test_odd_metadata_does_not_cost_the_photo(tmp_path):
+    entries = struct.pack(">HHIHH", 0x0112, 3, 1, 6, 0) + struct.pack(">HHI4s", 0x011A, 2, 3, b"72")
+    resolution_as_text = b"Exif\0\0MM\0*\0\0\0\x08\0\x02" + entries + bytes(4)
+    Image.fromarray(STORED_AS[6]).save(tmp_path / "a.jpg", exif=resolution_as_text)
+    assert_shows(tmp_path / "a.jpg")
+    for_screens = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.fromarray(UPRIGHT).convert("CMYK").save(tmp_path / "b.jpg", icc_profile=for_screens)
+    assert_shows(tmp_path / "b.jpg")
 
 
 def test_heic_is_turned_once():
@@ -114,6 +124,7 @@ def test_find_files_skips_litter_and_survives_a_loop(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "b" / "loop").symlink_to(tmp_path)
     (tmp_path / "a").symlink_to(tmp_path / "b")
+    (tmp_path / "up").symlink_to(tmp_path.parent)
     assert find_files(tmp_path) == [tmp_path / "b" / "x.jpg"]
 
 

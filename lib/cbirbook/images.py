@@ -4,13 +4,14 @@ import hashlib
 import io
 import os
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pi_heif
-from PIL import Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms
 
 #: Photos are scaled down to this longest side, in pixels.
 MAX_SIDE = 1024
@@ -23,6 +24,15 @@ SUFFIXES = frozenset(
 )
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "PPM")
 _LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "@eadir"})
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 pi_heif.register_heif_opener()
 # Pillow's own limit is below a 200-megapixel phone's photo, and can only be set globally.
@@ -69,8 +79,10 @@ def read_image(
             scale = min(1.0, (max_side or longest) / longest)
             if scale < 0.25:  # a JPEG decodes much faster at a fraction of its size
                 file.draft(None, _scaled(file.size, 2 * scale))
-            ImageOps.exif_transpose(file, in_place=True)
-            picture = _to_rgb(file)
+            file.load()  # turns a TIFF upright, and drops its tag
+            # Not ImageOps.exif_transpose: it rewrites all the tags, and fails on any odd one.
+            turn = _TURNS.get(file.getexif().get(ExifTags.Base.Orientation, 1))
+            picture = _to_rgb(file if turn is None else file.transpose(turn))
             size = _scaled(picture.size, scale * longest / max(picture.size))
             pixels = np.array(picture.resize(size, Image.Resampling.LANCZOS))
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
@@ -98,7 +110,11 @@ def _to_rgb(picture: Image.Image) -> Image.Image:
         if not 0 <= values.min() <= values.max() <= white:
             raise ValueError(f"its values are not between 0 and {white}; save it with 8 or 16 bits")
         picture = Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
-    if picture.mode == "CMYK" and (inks := picture.info.get("icc_profile")):
+    # An editor may leave an RGB profile on a CMYK file. Bytes 16 to 20 say what a profile is for.
+    if (
+        picture.mode == "CMYK"
+        and (inks := picture.info.get("icc_profile") or b"")[16:20] == b"CMYK"
+    ):
         screen = ImageCms.createProfile("sRGB")
         picture = ImageCms.buildTransform(io.BytesIO(inks), screen, "CMYK", "RGB").apply(picture)
     if picture.has_transparency_data:
@@ -107,29 +123,36 @@ def _to_rgb(picture: Image.Image) -> Image.Image:
     return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
-def find_files(folder: Path) -> list[Path]:
+def _stop(error: OSError) -> None:
+    raise error
+
+
+def find_files(folder: Path, on_error: Callable[[OSError], None] = _stop) -> list[Path]:
     """List a folder tree, sorted, without hidden files and what operating systems leave behind.
 
-    Links are followed, and each real folder is visited once.
+    A link to a folder elsewhere is followed, once. One that leads back into the tree, or above it,
+    is not. `on_error` is called for a folder that cannot be listed.
     """
-
-    def fail(error: OSError) -> None:
-        raise error
 
     def wanted(name: str) -> bool:
         return not name.startswith(".") and name.lower() not in _LITTER
 
+    def is_new(subfolder: Path) -> bool:
+        real = subfolder.resolve()
+        if not subfolder.is_symlink():
+            return real not in trees
+        if any(real.is_relative_to(tree) for tree in trees) or trees[0].is_relative_to(real):
+            return False
+        trees.append(real)
+        return True
+
     found: list[Path] = []
-    visited = {folder.resolve()}
-    for parent, subfolders, names in os.walk(folder, onerror=fail, followlinks=True):
+    trees = [folder.resolve()]
+    for parent, subfolders, names in os.walk(folder, onerror=on_error, followlinks=True):
         found += [Path(parent, name) for name in names if wanted(name)]
-        # Real folders come first, so that a link to one does not take its place.
-        ordered = sorted(subfolders, key=lambda name: (Path(parent, name).is_symlink(), name))
-        subfolders.clear()
-        for name in filter(wanted, ordered):
-            if (real := Path(parent, name).resolve()) not in visited:
-                visited.add(real)
-                subfolders.append(name)
+        subfolders[:] = [
+            name for name in sorted(subfolders) if wanted(name) and is_new(Path(parent, name))
+        ]
     return sorted(found)
 
 

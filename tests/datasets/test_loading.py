@@ -95,7 +95,9 @@ def test_grocery_download_keeps_packages_and_averages_per_product(folder):
         ("test", "A", 2),
         ("test", "B", 1),
     ]
-    files = [f"{split}/Packages/Milk/{name}/{name}_{n:03}.jpg" for split, name, n in shots]
+    files = [
+        f"{split}/Packages/Milk/{name}-Milk/{name}-Milk_{n:03}.jpg" for split, name, n in shots
+    ]
     others = ["train/Fruit/Kiwi/Kiwi_001.jpg", "val/Packages/Milk/A/A_001.jpg", "train.txt"]
     root = folder(
         [f"dataset/{f}" for f in files + others], **{"dataset/train.txt": "\n".join(files)}
@@ -104,6 +106,14 @@ def test_grocery_download_keeps_packages_and_averages_per_product(folder):
     assert (data.title, len(data), data.weights.tolist()) == ("Grocery", 5, [0.5, 0.5, 1])
     (root / "dataset" / files[2]).unlink()
     assert datasets.load(root).title == "Grocery-4"
+
+
+def test_own_split_is_labelled_by_the_folders_below_it(folder):
+    files = [
+        f"{split}/{name}/day/1.jpg" for split in ("Train", "test") for name in ("Packages", "cat")
+    ]
+    data = datasets.load(folder(files))
+    assert (len(data), data.labels[data.queries].tolist()) == (4, ["Packages", "cat"])
 
 
 def test_own_folder(folder):

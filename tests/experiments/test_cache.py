@@ -1,5 +1,3 @@
-import importlib.util
-
 import numpy as np
 import pytest
 
@@ -38,10 +36,20 @@ def test_a_damaged_entry_is_recomputed(empty_cache, damage):
     assert cache.cached("entry", lambda: {"values": np.ones(1)})["values"].tolist() == [1]
 
 
-def test_code_version_follows_logic_and_not_prose(tmp_path):
+def test_code_version_follows_logic_and_not_prose(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+
     def version(source):
-        (tmp_path / "m.py").write_text(source)
-        spec = importlib.util.spec_from_file_location("m", tmp_path / "m.py")
-        return cache.code_version(importlib.util.module_from_spec(spec))
+        (tmp_path / "toy_module.py").write_text(source)
+        cache._read.cache_clear()
+        return cache.code_version.__wrapped__("toy_module")
 
     assert version('"One."\nx = 1') == version('"Two."\nx=1  # note') != version('"One."\nx = 2')
+
+
+def test_code_version_follows_imports(monkeypatch):
+    read, seen = cache._read, []
+    monkeypatch.setattr(cache, "_read", lambda name: seen.append(name) or read(name))
+    cache.code_version.__wrapped__("cbirbook.features.haar")
+    assert {"cbirbook.features.hessian", "cbirbook.metrics"} <= set(seen)
+    assert "cbirbook.features.dense" not in seen

@@ -22,6 +22,11 @@ def test_blank_and_tiny_images_rank_last(album, features):
     assert not {0, 1} & set(np.concatenate(result.top))
 
 
+def test_a_blank_query_gets_no_credit_for_the_order_of_the_files(album):
+    Image.new("RGB", (99, 99)).save(min(album.iterdir()) / "0.png")
+    assert evaluate(album, "bovw", **SMALL).per_query[0] == 0
+
+
 def test_the_cache_follows_content_and_settings(album, monkeypatch):
     first = evaluate(album, "vlad", **SMALL)
     before = sorted(album.rglob("*"))

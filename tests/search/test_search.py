@@ -90,6 +90,18 @@ def test_bad_files_are_named_and_counted(cli, demo, album, index):
     assert "blank or tiny" in cli("search", index, album / "blank.png").stderr
 
 
+def test_a_folder_that_cannot_be_listed_is_skipped(album, index, monkeypatch):
+    def scandir(path, real=os.scandir):
+        if Path(path).name == "lost+found":
+            raise PermissionError(errno.EACCES, "Permission denied", path)
+        return real(path)
+
+    (album / "lost+found").mkdir()
+    monkeypatch.setattr(os, "scandir", scandir)
+    (message,) = build_index(album, index).skipped
+    assert "lost+found" in message
+
+
 def test_another_file_is_never_replaced(cli, demo, album, index):
     precious = next(album.rglob("*.jpg"))
     before = precious.read_bytes()
@@ -171,7 +183,7 @@ def test_quantised_products_are_near_the_true_ones(rng):
 
 @pytest.mark.parametrize("method", ["best", "lgf"])
 def test_an_index_of_format_1_opens_and_searches(demo, method):
-    """Made from 12 demo photos. These files are never regenerated."""
+    """Made from 12 demo photos, as is the query. These files must never be regenerated."""
     expected = json.loads((FILES / "format-1.json").read_text())[method]
     with PhotoIndex(FILES / f"format-1-{method}.index") as photos:
         hits = photos.search(FILES / "format-1-query.png", top=99)

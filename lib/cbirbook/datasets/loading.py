@@ -78,9 +78,12 @@ def _layout(root: Path, files: list[Path]) -> Loader:
 
     if mostly(objects.SIVAL_STEM):
         return objects.sival
-    if {objects.split_of(path, root) for path in images} >= set(objects.SPLITS):
+    if {place[0] for path in images if (place := objects.place_of(path, root))} >= set(
+        objects.SPLITS
+    ):
         named_as_grocery = any(
-            re.fullmatch(rf"{re.escape(p.parent.name)}_\d{{3}}", p.stem) for p in images
+            path.stem[:-4] == path.parent.name and re.fullmatch(objects.GROCERY_STEM, path.stem)
+            for path in images
         )
         return objects.grocery if named_as_grocery else _own_split
     if any(path.name.lower() == instances.UCID_TRUTH for path in files):
@@ -100,8 +103,17 @@ def _layout(root: Path, files: list[Path]) -> Loader:
 
 
 def _own_split(root: Path, files: list[Path]) -> Dataset:
-    dataset = objects.grocery(root, files)
-    return replace(dataset, name=root.name, is_part=False, remarks=_left_out(files, dataset, root))
+    """Each folder directly below ``train/`` or ``test/`` is an object."""
+    places = {
+        path: place for path in filter(is_image, files) if (place := objects.place_of(path, root))
+    }
+    splits, labels = np.array(list(places.values())).T
+    if len(set(labels)) < 2:
+        raise ValueError(
+            f"train/ and test/ in {root} need a subfolder for each of at least two objects"
+        )
+    dataset = objects.split(root.name, list(places), labels, splits == "train")
+    return replace(dataset, remarks=_left_out(files, dataset, root))
 
 
 def _own_groups(root: Path, files: list[Path]) -> Dataset:

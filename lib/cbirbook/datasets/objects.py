@@ -1,6 +1,7 @@
 """Benchmarks where test photos of an object rank training photos: SIVAL and Grocery."""
 
 import csv
+import itertools
 import math
 import re
 from dataclasses import replace
@@ -12,6 +13,7 @@ from cbirbook.datasets.dataset import FULL_SIZES, Dataset, from_labels, members
 from cbirbook.images import Box, is_image
 
 SIVAL_STEM = re.compile(r"(?:fluor|sun[a-z]|tung)\d+_[a-z0-9]+_\d+", re.IGNORECASE)
+GROCERY_STEM = re.compile(r"[A-Z]\w*(-\w+)+_\d{3}")  # as in Oatly-Oat-Milk_001
 SPLITS = ("train", "test")
 _BOX_COLUMNS = ["image", "x0", "y0", "x1", "y1"]
 
@@ -30,7 +32,7 @@ def sival(root: Path, files: list[Path], by_scene: bool = False) -> Dataset:
         trains[generator.permutation(images)[: (len(images) + 1) // 2]] = True
     if by_scene:
         trains = np.isin(scenes, np.random.default_rng(0).permutation(np.unique(scenes))[::2])
-    dataset = _split("SIVAL-scenes" if by_scene else "SIVAL", paths, labels, trains)
+    dataset = split("SIVAL-scenes" if by_scene else "SIVAL", paths, labels, trains)
     dataset = replace(
         dataset, groups=scenes[dataset.queries], is_part=len(paths) < FULL_SIZES["sival"]
     )
@@ -45,18 +47,18 @@ def sival(root: Path, files: list[Path], by_scene: bool = False) -> Dataset:
 
 def grocery(root: Path, files: list[Path]) -> Dataset:
     """``train/`` and ``test/`` hold a folder per product. Of the download, only packages count."""
-    images = [path for path in files if is_image(path) and split_of(path, root)]
-    paths = [path for path in images if "Packages" in path.relative_to(root).parts] or images
+    places = {path: place for path in filter(is_image, files) if (place := place_of(path, root))}
+    paths = [path for path, (_, kind) in places.items() if kind == "Packages"] or list(places)
     labels = np.array([path.parent.name for path in paths])
-    trains = np.array([split_of(path, root) == "train" for path in paths], bool)
+    trains = np.array([places[path][0] == "train" for path in paths], bool)
     listed = listed_packages(files)
-    return replace(_split("Grocery", paths, labels, trains), is_part=not 0 < listed <= len(paths))
+    return replace(split("Grocery", paths, labels, trains), is_part=not 0 < listed <= len(paths))
 
 
-def split_of(path: Path, root: Path) -> str | None:
-    """ "train" or "test", if the file lies in a class's folder below a folder of that name."""
-    folders = [name.lower() for name in path.relative_to(root).parts[:-2]]
-    return next((name for name in folders if name in SPLITS), None)
+def place_of(path: Path, root: Path) -> tuple[str, str] | None:
+    """The "train" or "test" folder that a file lies under, and the folder directly below that."""
+    pairs = itertools.pairwise(path.relative_to(root).parts[:-1])
+    return next(((upper.lower(), lower) for upper, lower in pairs if upper.lower() in SPLITS), None)
 
 
 def listed_packages(files: list[Path]) -> int:
@@ -65,7 +67,8 @@ def listed_packages(files: list[Path]) -> int:
     return sum(path.read_bytes().count(b"/Packages/") for path in lists)
 
 
-def _split(name: str, paths: list[Path], labels: np.ndarray, trains: np.ndarray) -> Dataset:
+def split(name: str, paths: list[Path], labels: np.ndarray, trains: np.ndarray) -> Dataset:
+    """Test photos rank training photos, and scores are averaged per object."""
     return replace(
         from_labels(name, paths, labels, ~trains, trains, scoring="step"), per_object=True
     )

@@ -5,15 +5,16 @@ import contextlib
 import hashlib
 import inspect
 import os
+import sys
 import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar
 
 import joblib
@@ -39,22 +40,29 @@ def key(*parts: object) -> str:
 
 
 @cache
-def code_version(*modules: ModuleType) -> str:
-    """A hash of these modules' or packages' code, and of the versions of our libraries."""
-    sources = []
-    for module in modules:
-        path = Path(inspect.getfile(module))
-        sources += sorted(path.parent.rglob("*.py")) if path.name == "__init__.py" else [path]
-    return key([_logic(source) for source in sources], [version(name) for name in LIBRARIES])
+def code_version(*modules: str) -> str:
+    """A hash of these modules' code, of all of ours that they import, and of our libraries' versions."""
+    logic, waiting = {}, list(modules)
+    while waiting:
+        if (name := waiting.pop()) not in logic:
+            logic[name], imported = _read(name)
+            waiting += imported
+    return key(sorted(logic.items()), [version(name) for name in LIBRARIES])
 
 
-def _logic(source: Path) -> str:
-    """The code without layout, comments and docstrings, none of which changes a result."""
-    tree = ast.parse(source.read_bytes())
+@cache
+def _read(module: str) -> tuple[str, list[str]]:
+    """A module's code without layout, comments and docstrings, and the modules of ours it imports."""
+    tree, imported = ast.parse(Path(inspect.getfile(import_module(module))).read_bytes()), []
     for node in ast.walk(tree):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
             node.value.value = ""
-    return ast.dump(tree)
+        if isinstance(node, ast.ImportFrom) and (source := node.module or "").startswith(
+            "cbirbook"
+        ):
+            names = (f"{source}.{alias.name}" for alias in node.names)
+            imported += [name if name in sys.modules else source for name in names]
+    return key(ast.dump(tree)), imported
 
 
 def load(name: str, lasting: bool = False) -> Arrays | None:

@@ -12,11 +12,10 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 
-from cbirbook import datasets, images, signatures, vocabulary
+from cbirbook import datasets
 from cbirbook.datasets import Dataset
-from cbirbook.experiments import cache, extraction
+from cbirbook.experiments import cache
 from cbirbook.experiments.extraction import Feature, describe, training_sample
-from cbirbook.features import dense, keypoints, pixels
 from cbirbook.images import Photo
 from cbirbook.metrics import unit_rows
 from cbirbook.parallel import spread_map
@@ -128,22 +127,13 @@ def _version_of(kind: type) -> str:
     """A class typed into a notebook has no file to hash, so no later session reuses its results."""
     module = sys.modules[kind.__module__]
     return kind.__name__ + (
-        cache.code_version(module) if hasattr(module, "__file__") else uuid.uuid4().hex
+        cache.code_version(module.__name__) if hasattr(module, "__file__") else uuid.uuid4().hex
     )
 
 
 def _key(dataset: Dataset, recipe: Recipe) -> str:
     kind = type(recipe.signature)
-    code = cache.code_version(
-        images,
-        pixels,
-        dense,
-        keypoints,
-        signatures,
-        vocabulary,
-        extraction,
-        sys.modules[__name__],
-    )
+    code = cache.code_version(__name__)
     return cache.key(
         [photo.digest for photo in dataset.photos],
         recipe.vocabulary and datasets.load(recipe.vocabulary).fingerprint,

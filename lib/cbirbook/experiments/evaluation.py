@@ -78,7 +78,8 @@ def evaluate(
         block = index.distances(dataset.queries[start : start + _QUERIES_AT_ONCE])
         for number, distances in enumerate(block, start):
             ranking = dataset.rank(number, distances)
-            scores.append(dataset.score(number, ranking))
+            # A blank query is equally far from everything, and the order of the files is no answer.
+            scores.append(dataset.score(number, ranking) if np.isfinite(distances).any() else 0.0)
             top.append(ranking[:_KEPT].copy())
     seconds = built - began, time.process_time() - built
     return Result(dataset, method, checked, np.array(scores), top, index.details, *seconds)

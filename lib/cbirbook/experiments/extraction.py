@@ -1,18 +1,18 @@
 """From photos to local descriptors. Keypoints are cached; dense features are cheaper to redo."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
 
-from cbirbook import features, images
+from cbirbook import features
 from cbirbook.experiments import cache
-from cbirbook.features import Keypoints, pixels
+from cbirbook.features import Keypoints
 from cbirbook.images import Photo
 from cbirbook.parallel import spread_map
 
 Feature = Literal["rootsift", "lcs", "lbp"]
+DENSE = {"lcs": features.lcs, "lbp": features.lbp}
 
 #: A training sample is drawn from at most this many photos.
 MAX_TRAINING_PHOTOS = 1000
@@ -27,7 +27,7 @@ def keypoints(
         found = detector(photo.read())
         return vars(found) | {"descriptors": found.descriptors.astype(np.float16)}  # half the disk
 
-    code = cache.code_version(images, pixels, sys.modules[detector.__module__])
+    code = cache.code_version(Photo.__module__, detector.__module__)
     arrays = cache.cached(
         cache.key(detector.__name__, "float16", photo.digest, code), detect, lasting=True
     )
@@ -38,7 +38,7 @@ def describe(photo: Photo, feature: Feature) -> np.ndarray:
     """A photo's local descriptors: shape (n, 128), (n, 96) or (n, 58)."""
     if feature == "rootsift":
         return features.root(keypoints(photo).descriptors)
-    return {"lcs": features.lcs, "lbp": features.lbp}[feature](photo.read())
+    return DENSE[feature](photo.read())
 
 
 def training_sample(

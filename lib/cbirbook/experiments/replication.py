@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-import cbirbook
 from cbirbook import datasets
 from cbirbook.datasets import Dataset
 from cbirbook.experiments import cache, encoding, records
@@ -58,7 +57,7 @@ def replicate(chapter: str, only: Sequence[str] = ()) -> Iterator[Path]:
 def _replicate_on(dataset: Dataset, chapter: str, experiments: list[Experiment]) -> Iterator[Path]:
     others = sorted({name for experiment in experiments for name in experiment.needs})
     stamp = (
-        cache.code_version(cbirbook),
+        cache.code_version(__name__, study(chapter).__name__),
         dataset.fingerprint,
         [datasets.load(name).fingerprint for name in others],
     )

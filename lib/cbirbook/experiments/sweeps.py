@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cbirbook
 from cbirbook import datasets, parallel
 from cbirbook.experiments import cache, chapters
 from cbirbook.files import replacing
@@ -77,7 +76,7 @@ def _plan(
     if not 0 < (size := math.prod(map(len, grid.values()))) <= MAX_RUNS:
         raise ValueError(f"a sweep has from 1 to {MAX_RUNS:,} runs, not {size:,}")
     declared, runs = chapters.declared(chapter), []
-    code = cache.code_version(cbirbook), chapters.notebook(chapter).read_bytes()
+    code = cache.code_version(__name__), chapters.notebook(chapter).read_bytes()
     locate = functools.cache(
         lambda name: (chapters.anchored(name), datasets.load(name).boxed().fingerprint)
     )

@@ -92,9 +92,19 @@ class GraphWords(TransformerMixin, BaseEstimator):
 
         `sizes` are further numbers of words to cut from the same hierarchy, as far as it allows.
         """
-        if min(self.n_words, self.n_medians, self.max_graphs, len(self.layers), len(X)) < 1:
+        if (
+            min(
+                self.n_words,
+                self.n_seeds,
+                self.n_medians,
+                self.max_graphs,
+                len(self.layers),
+                len(X),
+            )
+            < 1
+        ):
             raise ValueError(
-                "n_words, n_medians and max_graphs must be at least 1, with a layer and an image"
+                "n_words, n_seeds, n_medians and max_graphs must be at least 1, with a layer and an image"
             )
         self.kernel_ = Kernel(self.alpha, self.beta, self.n_iter, self.plain_points)
         self.seed_ = check_random_state(self.random_state).randint(2**31)

@@ -125,10 +125,11 @@ def _survey(folder: Path, before: list[Entry]) -> tuple[list[Entry], list[str]]:
             "digest": digest,
         }
 
-    found = list(parallel_map(look, list(filter(is_image, find_files(folder))), "checking photos"))
-    return [item for item in found if isinstance(item, dict)], [
-        item for item in found if isinstance(item, str)
-    ]
+    closed: list[OSError] = []
+    paths = list(filter(is_image, find_files(folder, closed.append)))
+    found = list(parallel_map(look, paths, "checking photos"))
+    skipped = [*map(str, closed), *(item for item in found if isinstance(item, str))]
+    return [item for item in found if isinstance(item, dict)], skipped
 
 
 def _write_photos(

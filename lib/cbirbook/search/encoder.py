@@ -11,9 +11,9 @@ from sklearn.base import clone
 from cbirbook.experiments import METHODS
 from cbirbook.experiments.encoding import Projection, Recipe, concatenate, learn
 from cbirbook.experiments.evaluation import settings_for
-from cbirbook.experiments.extraction import MAX_TRAINING_PHOTOS, Feature, describe
+from cbirbook.experiments.extraction import DENSE, MAX_TRAINING_PHOTOS, Feature, describe
 from cbirbook.experiments.pipelines.best import join
-from cbirbook.features import Keypoints, lbp, lcs, root, sift
+from cbirbook.features import Keypoints, root, sift
 from cbirbook.features.network import dinov2
 from cbirbook.images import Photo
 from cbirbook.manifold import MultiGraphEmbedding
@@ -65,7 +65,7 @@ class Encoder:
         def descriptors(feature: Feature) -> np.ndarray:
             if feature == "rootsift":
                 return root((sift(image) if points is None else points).descriptors)
-            return lcs(image) if feature == "lcs" else lbp(image)
+            return DENSE[feature](image)
 
         rows = [view.encode(descriptors(view.feature)) for view in self.views]
         return (join(rows) if self.method == "best" else unit_rows(concatenate(rows)))[0]

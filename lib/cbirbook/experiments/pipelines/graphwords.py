@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 
 from cbirbook import features as local_features
-from cbirbook import graphwords, images, numerics
 from cbirbook.datasets import Dataset
 from cbirbook.experiments import cache, extraction
 from cbirbook.experiments.pipelines import Distances, Index, Method, by_fold
@@ -84,7 +83,7 @@ def _counts(
     all_sizes: bool,
 ) -> np.ndarray:
     """Every photo's counts in one layer. With `all_sizes`, those of `SIZES` are cached on the way."""
-    code = cache.code_version(images, local_features, extraction, graphwords, numerics)
+    code = cache.code_version(__name__)
     classes = None if labels is None else np.unique(labels, return_inverse=True)[1].tolist()
     inputs = ([photo.digest for photo in photos], training.tolist(), classes, features, code)
 

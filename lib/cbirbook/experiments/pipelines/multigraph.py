@@ -15,12 +15,9 @@ from cbirbook.experiments.settings import settings_of
 from cbirbook.manifold import MultiGraphEmbedding, diffuse, expand, neighbour_graph
 from cbirbook.manifold.graph import Spectrum
 from cbirbook.metrics import distances_within, unit_rows
-from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector
 
 #: Above this many images, the graphs are built on `N_LANDMARKS` of them.
 EXACT_LIMIT, N_LANDMARKS = 3000, 2000
-
-_SIGNATURES = {"bovw": BoVW, "vlad": VLAD, "fisher": FisherVector, "serve": SERVE}
 
 
 def view_recipes(
@@ -32,7 +29,7 @@ def view_recipes(
     **_others: object,
 ) -> list[Recipe]:
     """The signatures that a method of this chapter starts from."""
-    kind, adapt = _SIGNATURES[signature], signature == "vlad"
+    kind, adapt = plain.SIGNATURES[signature], signature == "vlad"
     return plain.recipes(kind, features, seed, sample_size, adapt=adapt, n_words=n_words)
 
 

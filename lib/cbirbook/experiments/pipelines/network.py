@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from cbirbook import images
 from cbirbook.datasets import Dataset
 from cbirbook.experiments import cache
 from cbirbook.experiments.pipelines import Index, Method
@@ -15,7 +14,9 @@ from cbirbook.parallel import track
 
 def vector(photo: Photo) -> np.ndarray:
     """One photo's vector, through the cache."""
-    name = cache.key(network.MODEL, photo.digest, cache.code_version(images, network))
+    name = cache.key(
+        network.MODEL, photo.digest, cache.code_version(Photo.__module__, network.__name__)
+    )
     return cache.cached(name, lambda: {"row": network.dinov2(photo.read())})["row"]
 
 

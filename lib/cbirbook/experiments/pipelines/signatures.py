@@ -16,8 +16,11 @@ from cbirbook.experiments.encoding import (
 from cbirbook.experiments.pipelines import Index, Method
 from cbirbook.experiments.settings import settings_of
 from cbirbook.metrics import distances_within
-from cbirbook.signatures import Signature
+from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector, Signature
 from cbirbook.signatures.base import ResidualSignature
+
+#: The four that the SERVE paper compares.
+SIGNATURES = {"bovw": BoVW, "vlad": VLAD, "fisher": FisherVector, "serve": SERVE}
 
 
 def recipes(

@@ -1,6 +1,5 @@
 """LDE with negative voting under three protocols, and SERVE given the same labels."""
 
-import sys
 from functools import partial
 from typing import Any, Literal
 
@@ -8,7 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from cbirbook import features as local_features
-from cbirbook import images, vocabulary, voting
+from cbirbook import voting
 from cbirbook.datasets import Dataset
 from cbirbook.datasets.dataset import members
 from cbirbook.experiments import cache, extraction
@@ -61,6 +60,8 @@ def _lde(
     seed: int = 0,
     **voter_settings: Any,
 ) -> Index:
+    if dataset.labels is None and protocol == "queries-in-training":
+        raise ValueError(f"{dataset.title} has no classes to train the queries with")
     protocol = "no-labels" if dataset.labels is None else protocol
     details = _describe(protocol)
 
@@ -120,9 +121,7 @@ def count_votes(
                 table[training] = corrected
         return tally._asdict()
 
-    code = cache.code_version(
-        images, local_features.keypoints, extraction, vocabulary, voting, sys.modules[__name__]
-    )
+    code = cache.code_version(__name__)
     inputs = ([photo.digest for photo in photos], training.tolist(), features, code)
     return Tally(
         **cache.cached(cache.key(inputs, classes.tolist(), voter.get_params(), own_votes), compute)

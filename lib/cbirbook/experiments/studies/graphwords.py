@@ -68,6 +68,8 @@ def check_kernel(dataset: Dataset) -> list[dict[str, Any]]:
         rho = kernel.exact(graphs, words, *np.indices(edgeless.shape).reshape(2, -1)).reshape(
             edgeless.shape
         )
+        # Two seeds often give the same set of nodes, and a switch between those is no change.
+        chosen = edgeless[np.arange(len(graphs)), rho.argmin(axis=1)]
         shortlist = edgeless <= edgeless.min(axis=1, keepdims=True) + 2 * kernel.bound
         rows.append(
             {
@@ -75,7 +77,7 @@ def check_kernel(dataset: Dataset) -> list[dict[str, Any]]:
                 "n_words": len(words),
                 "largest_shift": float(np.abs(rho - edgeless).max()),
                 "shortlist": float(shortlist.sum(axis=1).mean()),
-                "changed": float(np.mean(rho.argmin(axis=1) != edgeless.argmin(axis=1))),
+                "changed": float(np.mean(chosen > edgeless.min(axis=1) + 1e-6)),
             }
         )
     return rows

@@ -6,11 +6,9 @@ from typing import Any
 from cbirbook.datasets import Dataset
 from cbirbook.experiments.encoding import FEATURES, Recipe, learn
 from cbirbook.experiments.extraction import describe
+from cbirbook.experiments.pipelines.signatures import SIGNATURES
 from cbirbook.experiments.studies.plan import INSTANCE_SETS, SEEDS, Experiment, grid, variants
 from cbirbook.experiments.timing import interleaved
-from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector
-
-SIGNATURES = {"bovw": BoVW, "vlad": VLAD, "fisher": FisherVector, "serve": SERVE}
 
 ABLATION: dict[str, dict[str, Any]] = {
     "equation 3 as printed": {"normalization": "none"},
