@@ -67,7 +67,9 @@ def test_sival(folder):
     assert sorted([*data.queries, *data.candidates]) == list(range(8))
     assert data.labels[data.queries].tolist() == ["apple"] * 2 + ["wd40can"] * 2
     assert set(data.groups) <= {"fluor1", "sunD3"} and data.scoring == "step"
-    saved_by_excel = "\ufeff" + BOXES.replace("\n", "\r\n").replace("/", "\\") + ",,,,\r\n"
+    saved_by_excel = (
+        "\ufeff" + BOXES.replace("\n", "\r\n").replace("/", "\\").replace(",", ";") + ";;;;\r\n"
+    )
     boxed = datasets.load(folder(["boxes.csv"], **{"boxes.csv": saved_by_excel}))
     assert boxed.photos[1].box == (1, 2, 30, 41)
 
@@ -75,7 +77,7 @@ def test_sival(folder):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (BOXES.replace(",", ";"), "start with the line"),
+        ("A title\n" + BOXES, "start with the line"),
         (BOXES.replace(",30,41", ",x,41"), "line 3"),
         (BOXES.replace(",30,41", ",0,41"), "line 3: x0 must be below"),
         (BOXES.replace(SIVAL[2], "other.jpg"), f"no box for {SIVAL[2]}"),

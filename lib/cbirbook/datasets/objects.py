@@ -75,8 +75,9 @@ def split(name: str, paths: list[Path], labels: np.ndarray, trains: np.ndarray) 
 
 
 def _read_boxes(path: Path, images: list[Path]) -> list[Box]:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = [(n, [cell.strip() for cell in row]) for n, row in enumerate(csv.reader(file), 1)]
+    lines = path.read_text("utf-8-sig", "replace").splitlines()
+    table = csv.reader(lines, delimiter=max(",;\t", key="".join(lines[:1]).count))
+    rows = [(number, [cell.strip() for cell in row]) for number, row in enumerate(table, 1)]
     rows = [(number, row) for number, row in rows if any(row)]
     header = [name.lower() for name in rows[0][1]] if rows else []
     if not set(_BOX_COLUMNS) <= set(header):
@@ -89,7 +90,9 @@ def _read_boxes(path: Path, images: list[Path]) -> list[Box]:
         except ValueError:
             raise ValueError(f"{path}, line {number}: expected a name and four numbers") from None
         if not (all(map(math.isfinite, box)) and x0 < x1 and y0 < y1):
-            raise ValueError(f"{path}, line {number}: x0 must be below x1, and y0 below y1")
+            raise ValueError(
+                f"{path}, line {number}: x0 must be below x1, y0 below y1, and all finite"
+            )
         name = cells["image"].replace("\\", "/")
         if boxes.setdefault(name, (x0, y0, x1, y1)) != box:
             raise ValueError(f"{path}, line {number}: a second box for {name}")
