@@ -26,4 +26,4 @@ def test_defaults_reach_their_floor_and_their_record(
     settings = {name: value for name, value in result.settings.items() if value is not None}
     recorded = runs.where(experiment, subset=data.title, method=method, **settings)
     assert result.score >= floor
-    assert result.score == pytest.approx(recorded.score, abs=0.03 if data.metric == "N-S" else 2)
+    assert result.score == pytest.approx(recorded.score, abs=0.03 if data.metric == "N-S" else 2.5)

@@ -5,9 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import nbformat
 import pytest
 from papermill import inspect_notebook
+from threadpoolctl import threadpool_info
 
 from cbirbook.experiments.chapters import CHAPTERS, notebook, own_kernel, reported
 
@@ -20,8 +22,20 @@ SMALL = {
     "graphwords": {"n_words": 50, "n_seeds": 50, "n_medians": 20},
     "scoreboard": {"sift_words": 16, "n_words": 16, "sample_size": 10_000, "shortlist": 10},
 }
-# Another processor rounds differently, and k-means then finds slightly different words.
-TOLERANCE = 1.5
+# Another kind of processor rounds differently, which acts on k-means like another seed.
+PROCESSOR = " ".join(
+    [
+        *sorted(
+            {
+                str(pool.get("architecture"))
+                for pool in threadpool_info()
+                if pool["prefix"] == "libscipy_openblas"
+            }
+        ),
+        cv2.getCPUFeaturesLine(),
+    ]
+)
+TOLERANCE, TOLERANCE_ELSEWHERE = 1, 7
 
 
 def papermill(source, folder, **parameters):
@@ -50,9 +64,12 @@ def test_chapter_gives_its_stored_scores(chapter, tmp_path, request):
     found, stored = reported(tmp_path / "out.ipynb"), json.loads(STORED.read_text())
     if request.config.getoption("--store-scores"):
         rounded = {k: round(v, 2) if isinstance(v, float) else v for k, v in found.items()}
-        STORED.write_text(json.dumps(stored | {chapter: rounded}, indent=2) + "\n")
+        STORED.write_text(
+            json.dumps(stored | {chapter: rounded, "processor": PROCESSOR}, indent=2) + "\n"
+        )
         pytest.skip("stored, not compared")
-    assert found == pytest.approx(stored[chapter], abs=TOLERANCE)
+    tolerance = TOLERANCE if stored["processor"] == PROCESSOR else TOLERANCE_ELSEWHERE
+    assert found == pytest.approx(stored[chapter], abs=tolerance)
 
 
 def test_plain_papermill_stops_at_a_misspelt_name(tmp_path):
