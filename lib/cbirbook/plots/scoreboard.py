@@ -61,7 +61,11 @@ def against_cost(runs: Records) -> Figure:
     for panel, (column, name) in zip(axes.flat, costs.items(), strict=True):
         for row in runs.table.to_dict("records"):
             panel.plot(row[column], row["score"], ls="", ms=8, **look(row["method"]))
-        panel.set(xscale="log", xlabel=name)
+        panel.set_xlabel(name)
+        if column == "index_ms":  # these are within a factor of a few
+            panel.set_xlim(0)
+            continue
+        panel.set_xscale("log")
         panel.xaxis.set_major_formatter("{x:,g}")
         panel.xaxis.set_minor_formatter("")
         panel.locator_params(axis="x", numticks=4)
