@@ -5,6 +5,12 @@ import pytest
 
 from cbirbook.experiments import book, chapters
 
+FAILURE = """myst_nb.core.execute.base.ExecutionError: ./serve.ipynb
+Traceback (most recent call last):
+\x1b[31mImageError\x1b[39m: cannot read a.jpg
+The above exception was the direct cause of the following exception:
+RuntimeError: see above
+"""
 DECLARED = {"dataset": "demo", "method": "serve", "n_words": 64}
 
 
@@ -26,11 +32,11 @@ def test_a_folders_name_reaches_every_chapter_as_text(album, tmp_path, monkeypat
                 if "injected-parameters" in cell.metadata.get("tags", []):
                     exec(cell.source, {}, values := {})
                     seen.append(values)
-        return subprocess.CompletedProcess(command, 1)
+        return subprocess.CompletedProcess(command, 1, stderr=FAILURE)
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(subprocess, "run", read_instead_of_building)
-    with pytest.raises(ValueError, match="did not build"):
+    with pytest.raises(ValueError, match=r"build: ./serve.ipynb; ImageError: cannot read a.jpg$"):
         book.build(awkward.name, tmp_path / "out")
     assert seen == [{"dataset": str(awkward)}] * len(chapters.CHAPTERS)
 

@@ -1,5 +1,6 @@
 """Execute the chapters and render the book."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -27,10 +28,12 @@ def build(dataset: str, out: Path) -> Path:
         command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
         command += ["build", scratch, "--warningiserror", "--keep-going", "--quiet"]
         run = subprocess.run(
-            command, env=environment, stdout=subprocess.PIPE, cwd=scratch, check=False
+            command, env=environment, cwd=scratch, capture_output=True, text=True, errors="replace"
         )
         if run.returncode:
-            raise ValueError("the book did not build: the messages above say why")
+            raise ValueError(
+                f"the book did not build: {_reasons(run.stderr.replace(scratch, '.'))}"
+            )
         shutil.copytree(source / "_build" / "html", pages, dirs_exist_ok=True)
     return pages / "index.html"
 
@@ -44,3 +47,10 @@ def _copy_sources(target: Path, dataset: str) -> None:
         for chapter in CHAPTERS:
             source = with_parameters(chapter, {"dataset": dataset})
             (target / "notebooks" / f"{chapter}.ipynb").write_bytes(source)
+
+
+def _reasons(log: str) -> str:
+    """Sphinx's warnings, or the page that failed and its cell's error, without the tracebacks."""
+    first_failure = re.sub(r"\x1b\[[\d;]*m", "", log).partition("The above exception")[0]
+    pattern = r"(?<=\.ExecutionError: ).*|^\w+Error: .+|^\S+ (?:WARNING|ERROR): .*"
+    return "; ".join(re.findall(pattern, first_failure, re.MULTILINE)) or log
