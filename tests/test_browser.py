@@ -3,6 +3,9 @@
 import os
 import re
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -34,7 +37,7 @@ def visit(browser):
 
     def visit(address, **options):
         page = browser.new_context(offline=True, **options).new_page()
-        page.on("requestfailed", lambda request: failures.append(request.url))
+        page.on("requestfailed", failures.append)
         page.goto(f"{SITE.as_uri()}/{address}")
         page.evaluate("window.MathJax?.startup?.promise")
         return page
@@ -42,7 +45,8 @@ def visit(browser):
     yield visit
     for context in browser.contexts:
         context.close()
-    assert not failures
+    # The search fetches pages for its excerpts, which a browser allows only from a server.
+    assert not [r.url for r in failures if r.resource_type != "fetch" or r.url[:5] != "file:"]
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -76,13 +80,27 @@ def test_the_search_finds_a_chapter(visit):
     assert "negative voting" in page.inner_text("#search-results li >> nth=0").lower()
 
 
+@pytest.fixture(scope="module")
+def served():
+    """The book on loopback. From a file, a browser shows a notebook and does not download it."""
+    server = ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=SITE)
+    )
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield f"http://127.0.0.1:{server.server_port}"
+    server.shutdown()
+    server.server_close()
+
+
 @pytest.mark.parametrize("chapter", CHAPTERS)
-def test_a_chapters_notebook_downloads_and_runs(visit, chapter, tmp_path):
-    page = visit(f"notebooks/{chapter}.html")
+def test_a_chapters_notebook_downloads_and_runs(browser, served, chapter, tmp_path):
+    page = browser.new_page()
+    page.goto(f"{served}/notebooks/{chapter}.html")
     page.hover(".dropdown-download-buttons")
     with page.expect_download() as download:
         page.click("a.btn-download-source-button")
     download.value.save_as(tmp_path / "downloaded.ipynb")
+    page.close()
     run = papermill(tmp_path / "downloaded.ipynb", tmp_path, **SMALL[chapter])
     assert run.returncode == 0, run.stderr
     assert reported(tmp_path / "out.ipynb")["score"] > 0
