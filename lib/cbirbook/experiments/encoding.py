@@ -124,7 +124,7 @@ def _compute(dataset: Dataset, recipes: Sequence[Recipe]) -> list[np.ndarray]:
 
 @memoize
 def _version_of(kind: type) -> str:
-    """A class typed into a notebook has no file to hash, so no later session reuses its results."""
+    """A class typed into a notebook has no file to hash, so no other process reuses its results."""
     module = sys.modules[kind.__module__]
     return kind.__name__ + (
         cache.code_version(module.__name__) if hasattr(module, "__file__") else uuid.uuid4().hex
