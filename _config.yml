@@ -30,6 +30,7 @@ sphinx:
     html_static_path: [book/_static]
     myst_heading_anchors: 3
     napoleon_use_ivar: true
+    strip_signature_backslash: true  # or the API shows sigma_ without its underscore
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true
     nb_code_prompt_show: Show the code
