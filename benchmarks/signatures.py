@@ -8,9 +8,9 @@ from skimage.feature import fisher_vector
 
 from cbirbook import datasets
 from cbirbook.experiments import records
-from cbirbook.experiments.encoding import Recipe, learn
-from cbirbook.experiments.extraction import describe
 from cbirbook.experiments.timing import interleaved
+from cbirbook.retrieval.photos import Photos, describe
+from cbirbook.retrieval.views import Recipe, learn
 from cbirbook.signatures import SERVE, VLAD, FisherVector
 from cbirbook.signatures.sums import softmax_terms, sum_residuals
 from cbirbook.vocabulary import add_and_argmax, assign
@@ -24,10 +24,12 @@ def main() -> None:
     if vlfeat.library is None:
         raise SystemExit(vlfeat.MISSING)
     vlfeat.use_one_thread()
-    photos = datasets.load("ukbench").photos[:400:4]
+    photos = Photos(datasets.load("ukbench").photos[:400:4])
     recipes = [Recipe(kind(), "rootsift") for kind in (VLAD, SERVE, FisherVector)]
-    projection, (vlad, serve, fisher) = learn(photos, recipes)
-    x = next(projection(d) for photo in photos if len(d := describe(photo, "rootsift")) == 2000)
+    views = learn(photos, recipes)
+    vlad, serve, fisher = (view.signature for view in views)
+    described = (describe(photos[number], "rootsift") for number in range(len(photos)))
+    x = views[0].projection(next(found for found in described if len(found) == 2000))
     centres, powers = vlad.centres_, np.hstack([x, x**2])
     words, scores = assign(x, centres)
     single, double = as_sklearn(fisher), as_sklearn(fisher, np.float64)

@@ -7,8 +7,8 @@ import numpy as np
 from benchmarks.measure import isolated
 from cbirbook import datasets
 from cbirbook.experiments import records
-from cbirbook.experiments.extraction import keypoints
 from cbirbook.experiments.timing import interleaved
+from cbirbook.retrieval.photos import Picture
 from cbirbook.vocabulary import nearest_words
 from cbirbook.voting import ClassVoter, rank_distance
 from cbirbook.voting.lde import lde_axes
@@ -18,7 +18,8 @@ from tests.oracles.lde import literal_axes
 def training_set(every: int) -> tuple[list[np.ndarray], np.ndarray]:
     data = datasets.load("holidays")
     training = data.folds()[0][0][::every]
-    return [keypoints(data.photos[image]).descriptors for image in training], data.labels[training]
+    found = [Picture(data.photos[image]).keypoints().descriptors for image in training]
+    return found, data.labels[training]
 
 
 def train_and_query(every: int) -> dict:

@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from click.testing import CliRunner
 
 from cbirbook import datasets
 from cbirbook.cli import main
+from cbirbook.locations import book_dir
 from tests.oracles import vlfeat as vlfeat_oracle
 
 
@@ -78,3 +81,37 @@ def benchmark_named():
         return datasets.load(name)
 
     return load
+
+
+class Checkout:
+    """A copy of the project to edit, and to run in other processes."""
+
+    def __init__(self, root):
+        self.root = root
+        self.library = root / "lib" / "cbirbook"
+        self.variables = {"PYTHONPATH": str(root / "lib")}
+        for name in ("lib", "notebooks", "data"):
+            shutil.copytree(book_dir() / name, root / name)
+        shutil.copy(book_dir() / "_toc.yml", root)
+
+    def edit(self, file, old, new):
+        text = (self.library / file).read_text("utf-8")
+        assert old in text
+        (self.library / file).write_text(text.replace(old, new, 1), "utf-8")
+
+    def python(self, code):
+        """The lines that the code prints."""
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", code],
+            cwd=self.root,
+            env=os.environ | self.variables,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.splitlines()
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return Checkout(tmp_path / "checkout")

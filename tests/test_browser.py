@@ -12,9 +12,9 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from playwright.sync_api import sync_playwright
 
-from cbirbook.experiments.chapters import CHAPTERS, reported
+from cbirbook.experiments.notebooks import reported
 from cbirbook.locations import book_dir
-from tests.test_chapters import SMALL, papermill
+from tests.test_chapters import CHAPTERS, SMALL, papermill
 
 pytestmark = pytest.mark.browser
 
@@ -101,6 +101,6 @@ def test_a_chapters_notebook_downloads_and_runs(browser, served, chapter, tmp_pa
         page.click("a.btn-download-source-button")
     download.value.save_as(tmp_path / "downloaded.ipynb")
     page.close()
-    run = papermill(tmp_path / "downloaded.ipynb", tmp_path, **SMALL[chapter])
+    run = papermill(tmp_path / "downloaded.ipynb", tmp_path, **SMALL.get(chapter, {}))
     assert run.returncode == 0, run.stderr
     assert reported(tmp_path / "out.ipynb")["score"] > 0

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-import cbirbook
+from cbirbook import chapters
 from cbirbook.experiments import records
-from cbirbook.experiments.chapters import own_kernel
-from cbirbook.experiments.verdicts.rules import written
+from cbirbook.experiments.notebooks import own_kernel
+from cbirbook.experiments.verdicts import written
 from cbirbook.locations import book_dir
 
 
@@ -47,14 +47,11 @@ def test_the_commands_work(page, demo, album, tmp_path):
         assert run(language, code, tmp_path).strip() or "papermill" in code
 
 
-def test_one_class_and_one_entry_reach_evaluate_and_sweeps(album, tmp_path):
-    library = shutil.copytree(Path(cbirbook.__file__).parent, tmp_path / "lib" / "cbirbook")
-    for name in ("notebooks", "data"):
-        (tmp_path / name).symlink_to(book_dir() / name)
+def test_one_class_and_one_entry_reach_evaluate_and_sweeps(album, checkout, tmp_path):
     (_, code), (_, commands) = blocks("own-signature", "python|console")
-    with (library / "experiments" / "methods.py").open("a") as table:
+    with (checkout.library / "experiments" / "methods.py").open("a") as table:
         table.write(re.sub(r"(from cbirbook.experiments import|print\().*", "", code))
-    output = run("bash", commands.replace("$ ", ""), tmp_path, PYTHONPATH=str(tmp_path / "lib"))
+    output = run("bash", commands.replace("$ ", ""), tmp_path, **checkout.variables)
     score = float(re.search(r"maxres on album: ([\d.]+)", output)[1])
     row = (tmp_path / "maxres" / "results.csv").read_text().splitlines()[1].split(",")
     assert float(row[3]) == pytest.approx(score, abs=0.01)
@@ -64,7 +61,7 @@ def test_the_readme_quotes_the_records():
     readme, runs = (book_dir() / "README.md").read_text("utf-8"), records.load("scoreboard")
     rows = re.findall(r"^\| `(\w+)`[^|]*((?:\| [\d.]+ †? ?){5})\|", readme, re.M)
     assert len(rows) >= 5
-    subsets = [records.HOLIDAYS, records.UKBENCH, records.UCID, records.SIVAL, records.GROCERY]
+    subsets = [chapters.HOLIDAYS, chapters.UKBENCH, chapters.UCID, chapters.SIVAL, chapters.GROCERY]
     for method, cells in rows:
         found = [runs.where(method, subset=subset) for subset in subsets]
         assert re.findall(r"[\d.]+", cells) == [

@@ -4,16 +4,22 @@ from pathlib import Path
 import pytest
 
 import cbirbook
+from cbirbook import experiments
+from cbirbook.experiments import notebooks
 
 LIBRARY = Path(cbirbook.__file__).parent
 METHODS = ["signatures", "manifold", "voting", "graphwords", "reranking"]
 LAYERS = [
-    ["__init__", "locations", "files", "parallel", "numerics", "images", "metrics", "vocabulary"],
+    ["__init__", "sources", "locations", "files", "parallel", "numerics"],
+    ["images", "metrics", "vocabulary"],
     ["datasets", "features"],
     METHODS,
+    ["retrieval"],
     ["experiments"],
     ["search"],
-    ["plots", "cli", "__main__"],
+    ["plots"],
+    ["chapters"],
+    ["cli", "__main__"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
@@ -35,3 +41,17 @@ def test_every_part_has_its_layer():
         path.relative_to(LIBRARY).parts[0].removesuffix(".py") for path in LIBRARY.rglob("*.py")
     }
     assert parts == set(DEPTH)
+
+
+@pytest.mark.parametrize("part", ["experiments", "search"])
+def test_no_method_and_no_chapter_is_known_by_name(part):
+    """Only the table names methods, and `index` its default."""
+    names = {*experiments.METHODS, *notebooks.chapters()}
+    found = [
+        (path.name, node.value)
+        for path in sorted((LIBRARY / part).rglob("*.py"))
+        if path.name != "methods.py"
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Constant) and node.value in names
+    ]
+    assert found == ([("building.py", "best")] if part == "search" else [])

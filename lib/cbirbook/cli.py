@@ -94,14 +94,20 @@ def evaluate(
 
 
 @main.command()
-def methods() -> None:
-    """List the methods, with their settings and defaults."""
-    from cbirbook.experiments import METHODS
+@click.argument("name", required=False)
+def methods(name: str | None) -> None:
+    """List the methods with their settings and defaults, or explain those of the method NAME."""
+    from cbirbook.experiments.methods import METHODS, method_named
+    from cbirbook.retrieval.settings import spelt
 
-    for name, method in METHODS.items():
-        click.echo(
-            f"{name}: " + " ".join(f"{s.name}={s.default}" for s in method.settings.values())
-        )
+    if name is None:
+        for key, method in METHODS.items():
+            defaults = method.settings().plain()
+            click.echo(f"{key}: " + " ".join(f"{item}={defaults[item]}" for item in defaults))
+        return
+    for setting in method_named(name).settings.fields().values():
+        click.echo(f"{setting.name}={spelt(setting.default)}  (for {setting.purpose})")
+        click.echo(f"    {setting.explanation}")
 
 
 @main.command()
@@ -127,16 +133,16 @@ def book(dataset: str, out: Path) -> None:
 @click.option("--only", multiple=True, metavar="EXPERIMENT", help="Just this one of CHAPTER's.")
 def replicate(chapter: str | None, only: tuple[str, ...]) -> None:
     """Rewrite the records of CHAPTER, or of all, from the benchmarks at hand."""
-    from cbirbook import datasets, locations
+    from cbirbook import chapters, datasets, locations
     from cbirbook.experiments import replication
 
     if only and not chapter:
         raise click.UsageError("--only needs a CHAPTER")
+    names = [chapter] if chapter else chapters.having("study")
     written = 0
-    for name in [chapter] if chapter else replication.STUDIES:
-        for path in replication.replicate(name, only):
-            click.echo(path)
-            written += 1
+    for path in replication.replicate({name: chapters.experiments(name, only) for name in names}):
+        click.echo(path)
+        written += 1
     if not written:
         raise ValueError(
             f"{locations.data_dir()} lacks the benchmarks needed: "
@@ -207,6 +213,8 @@ def index(photos: Path, out: Path, method: str | None, settings: dict[str, str])
     summary = build_index(photos, out, method, **settings)
     for message in summary.skipped:
         click.echo(f"skipped: {click.format_filename(message)}", err=True)
+    for note in summary.notes:
+        click.echo(note, err=True)
     click.echo(
         f"{click.format_filename(out)}: {summary.n_photos} photos; {summary.n_added} added, "
         f"{summary.n_dropped} dropped, {len(summary.skipped)} skipped"

@@ -38,7 +38,8 @@ def distances_within(
 
     def distances(rows: np.ndarray) -> np.ndarray:
         block = measure(signatures[rows], signatures)[:, first_copy]
-        block[:, blank] = block[blank[rows]] = np.inf
+        block[:, blank] = np.inf
+        block[blank[rows]] = np.inf
         return block
 
     return distances

@@ -1,5 +1,10 @@
 """Arithmetic that the compiled loops of several methods share."""
 
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -15,3 +20,12 @@ def fast_exp(x: np.float32) -> np.float32:
     for _ in range(5):
         y *= y
     return y
+
+
+def calls_fast_exp(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Name a loop after this file's content, below its ``njit(cache=True)``.
+
+    numba watches only the loop's own file, and would go on running an outdated `fast_exp`.
+    """
+    function.__qualname__ += f"_{zlib.crc32(Path(__file__).read_bytes())}"
+    return function

@@ -9,12 +9,11 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from cbirbook import datasets
-from cbirbook.datasets import fetch
-from cbirbook.datasets.dataset import FULL_SIZES
-from cbirbook.experiments import records, replication
-from cbirbook.experiments.studies import serve
-from cbirbook.experiments.studies.plan import Experiment, grid
+from cbirbook import chapters, datasets
+from cbirbook.chapters.serve import study as serve
+from cbirbook.datasets import BENCHMARKS, fetch
+from cbirbook.experiments import records
+from cbirbook.experiments.plan import Experiment, grid
 from cbirbook.locations import book_dir
 from cbirbook.plots import recorded
 
@@ -26,8 +25,9 @@ def data(tmp_path, monkeypatch):
     (tmp_path / "data").mkdir()
     monkeypatch.setenv("CBIRBOOK_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    for name in FULL_SIZES:
-        monkeypatch.setitem(FULL_SIZES, name, 4)
+    for name, benchmark in BENCHMARKS.items():
+        if isinstance(benchmark.full_size, int):
+            monkeypatch.setitem(BENCHMARKS, name, replace(benchmark, full_size=4))
     return tmp_path / "data"
 
 
@@ -126,10 +126,10 @@ def test_the_commands_of_the_how_to_page(cli, data, publish, demo, tmp_path, mon
     photos = {
         name: demo.paths[n].read_bytes() for name, n in zip(PHOTOS, (0, 1, 30, 31), strict=True)
     }
-    mirror = replace(fetch.SOURCES["holidays"], urls=(publish("a.tar.gz", photos),))
-    monkeypatch.setitem(fetch.SOURCES, "holidays", mirror)
+    mirror = replace(BENCHMARKS["holidays"].source, urls=(publish("a.tar.gz", photos),))
+    monkeypatch.setitem(BENCHMARKS, "holidays", replace(BENCHMARKS["holidays"], source=mirror))
     monkeypatch.setenv("CBIRBOOK_RESULTS", str(tmp_path / "results"))
-    monkeypatch.setattr(replication, "STUDIES", ["serve"])
+    monkeypatch.setattr(chapters, "having", lambda part: ["serve"])
     monkeypatch.setattr(serve, "EXPERIMENTS", [Experiment("table1", ["holidays"], grid("serve"))])
     page = (book_dir() / "book" / "benchmarks.md").read_text("utf-8")
     assert [cli(*line.split()).exit_code for line in re.findall(r"\$ cbirbook (.*)", page)] == [

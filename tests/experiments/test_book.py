@@ -3,7 +3,7 @@ import subprocess
 import nbformat
 import pytest
 
-from cbirbook.experiments import book, chapters
+from cbirbook.experiments import book, notebooks
 
 FAILURE = """myst_nb.core.execute.base.ExecutionError: ./serve.ipynb
 Traceback (most recent call last):
@@ -11,7 +11,6 @@ Traceback (most recent call last):
 The above exception was the direct cause of the following exception:
 RuntimeError: see above
 """
-DECLARED = {"dataset": "demo", "method": "serve", "n_words": 64}
 
 
 def test_a_folder_of_someone_elses_pages_is_refused(cli, tmp_path):
@@ -27,7 +26,7 @@ def test_a_folders_name_reaches_every_chapter_as_text(album, tmp_path, monkeypat
     seen = []
 
     def read_instead_of_building(command, cwd, **options):
-        for chapter in chapters.CHAPTERS:
+        for chapter in notebooks.chapters():
             for cell in nbformat.read(f"{cwd}/notebooks/{chapter}.ipynb", 4).cells:
                 if "injected-parameters" in cell.metadata.get("tags", []):
                     exec(cell.source, {}, values := {})
@@ -38,10 +37,4 @@ def test_a_folders_name_reaches_every_chapter_as_text(album, tmp_path, monkeypat
     monkeypatch.setattr(subprocess, "run", read_instead_of_building)
     with pytest.raises(ValueError, match=r"build: ./serve.ipynb; ImageError: cannot read a.jpg$"):
         book.build(awkward.name, tmp_path / "out")
-    assert seen == [{"dataset": str(awkward)}] * len(chapters.CHAPTERS)
-
-
-def test_any_setting_of_the_method_is_a_parameter():
-    assert chapters.check("serve", DECLARED, {"bandwidth": "2"})[1]["bandwidth"] == 2
-    with pytest.raises(ValueError, match="unknown parameter 'bandwidth'"):
-        chapters.check("serve", DECLARED, {"method": "vlad", "bandwidth": "2"})
+    assert seen == [{"dataset": str(awkward)}] * len(notebooks.chapters())

@@ -6,8 +6,10 @@ import pytest
 from PIL import Image
 
 from cbirbook import datasets
-from cbirbook.experiments import encoding, evaluate
-from cbirbook.experiments.encoding import Recipe
+from cbirbook.experiments import evaluate
+from cbirbook.retrieval import views
+from cbirbook.retrieval.photos import Photos
+from cbirbook.retrieval.views import Recipe
 from cbirbook.signatures import SERVE, VLAD
 
 SMALL = {"n_words": 8, "sample_size": 3000}
@@ -31,7 +33,7 @@ def test_the_cache_follows_content_and_settings(album, monkeypatch):
     first = evaluate(album, "vlad", **SMALL)
     before = sorted(album.rglob("*"))
     with monkeypatch.context() as patch:
-        patch.setattr(encoding, "_compute", None)
+        patch.setattr(views, "learn", None)
         moved = shutil.copytree(album, album.with_name("moved"))
         assert evaluate(moved, "vlad", **SMALL).score == first.score
     assert sorted(album.rglob("*")) == before
@@ -42,12 +44,12 @@ def test_the_cache_follows_content_and_settings(album, monkeypatch):
 
 
 def test_sharing_a_pass_changes_nothing(album, empty_cache):
-    data = datasets.load(album)
+    photos = Photos(datasets.load(album).photos)
     recipes = [Recipe(kind(8), "lbp", sample_size=3000) for kind in (VLAD, SERVE)]
-    encoding.prepare(data, recipes)
-    together = encoding.encode(data, recipes[1])
+    views.prepare(photos, recipes)
+    together = views.signatures(photos, recipes[1])
     shutil.rmtree(empty_cache)
-    assert (encoding.encode(data, recipes[1]) == together).all()
+    assert (views.signatures(photos, recipes[1]) == together).all()
 
 
 def test_a_broken_file_stops_the_run(cli, album):
@@ -74,6 +76,7 @@ def test_json_is_alone_on_standard_output(cli, album):
         ("demo --method serve --set n_words=[1,2]", "whole number"),
         ("demo --method serve --set bandwidth=nan", "a number"),
         ("demo --method serve --set soft=maybe", "true or false"),
+        ("demo --method serve --set n_words=0", "n_words must be greater than 0"),
         ("demo --method serve --set seed", "NAME=VALUE"),
         ("nowhere --method serve", "neither a folder"),
         ("demo", "Missing option"),

@@ -1,69 +1,101 @@
 import json
-import shutil
 
+import nbformat
 import pytest
+from matplotlib.figure import Figure
 
-from cbirbook.experiments import evaluate, records, replication
-from cbirbook.experiments.evaluation import settings_for
-from cbirbook.experiments.studies import serve
-from cbirbook.experiments.studies.plan import Experiment, grid
-from cbirbook.experiments.verdicts import rules
-from cbirbook.locations import results_dir
+from cbirbook import chapters
+from cbirbook.chapters.serve import study
+from cbirbook.experiments import notebooks, records, verdicts
+from cbirbook.experiments.evaluation import encoder_for
+from cbirbook.locations import shipped_results_dir
 from cbirbook.metrics import Interval
+from cbirbook.plots import page, recorded
 
 
 @pytest.fixture
-def small_study(album, tmp_path, monkeypatch):
-    (tmp_path / "data" / "holidays").mkdir(parents=True)
-    for number, path in enumerate(sorted(album.rglob("*.jpg"))):
-        shutil.copy(
-            path, tmp_path / "data" / "holidays" / f"{100000 + number // 3 * 100 + number % 3}.jpg"
-        )
-    monkeypatch.setenv("CBIRBOOK_DATA", str(tmp_path / "data"))
+def results(tmp_path, monkeypatch):
     monkeypatch.setenv("CBIRBOOK_RESULTS", str(tmp_path / "results"))
-    runs = grid(["bovw", "serve"], n_words=4, sample_size=2000, seed=[0, 1])
-    monkeypatch.setattr(serve, "EXPERIMENTS", [Experiment("small", ["holidays", "ucid"], runs)])
-    return tmp_path / "results" / "serve" / "small.Holidays-12.json"
-
-
-def test_replicate_records_what_evaluate_gives_and_resumes(cli, small_study, monkeypatch):
-    assert cli("replicate", "serve").stdout.strip() == str(small_study)
-    runs = records.load("serve").where("small")
-    live = evaluate("holidays", "serve", n_words=4, sample_size=2000, seed=1)
-    assert runs.where(method="serve", seed=1).score == pytest.approx(live.score, abs=1e-3)
-    assert runs.about["fingerprint"] == live.dataset.fingerprint
-    a, b = runs.where(method="serve"), runs.where(method="bovw")
-    assert a.minus(b).estimate == pytest.approx(a.score - b.score, abs=0.01)
-    with pytest.raises(ValueError, match="several configurations"):
-        _ = runs.score
-    first = small_study.read_text()
-    small_study.unlink()
-    monkeypatch.setattr(replication, "evaluate", None)
-    cli("replicate", "serve")
-    assert small_study.read_text() == first
+    return tmp_path / "results"
 
 
 @pytest.mark.parametrize(("text", "message"), [('{"format": 2}', "upgrade"), ('{"form', "damaged")])
-def test_an_unreadable_record_is_named(small_study, text, message):
-    small_study.parent.mkdir(parents=True)
-    small_study.write_text(text)
+def test_an_unreadable_record_is_named(results, text, message):
+    (results / "serve").mkdir(parents=True)
+    (results / "serve" / "small.Holidays-12.json").write_text(text)
     with pytest.raises(ValueError, match=f"small.*{message}"):
         records.load("serve")
 
 
-@pytest.mark.parametrize("chapter", replication.STUDIES)
+@pytest.mark.parametrize("chapter", chapters.having("study"))
 def test_the_records_are_those_of_the_planned_runs_with_todays_defaults(chapter):
-    for experiment in replication.study(chapter).EXPERIMENTS:
-        planned = [settings_for(run.method, run.settings) for run in experiment.runs]
+    """A setting that a record lacks came later, and has its default there."""
+
+    def in_full(method, settings):
+        return encoder_for(method, settings).settings
+
+    for experiment in chapters.experiments(chapter):
+        planned = [in_full(run.method, run.settings) for run in experiment.runs]
         for name in experiment.datasets:
-            files = (results_dir() / chapter).glob(f"{experiment.name}.*.json")
+            files = (shipped_results_dir() / chapter).glob(f"{experiment.name}.*.json")
             found = [json.loads(file.read_text()) for file in files]
             found = [record for record in found if record["dataset"]["name"].lower() == name]
             assert found, f"{experiment.name} is not recorded on {name}"
             for record in found:
                 runs = [row for row in record["rows"] if "per_query" in row]
-                expected = planned or [settings_for(row["method"], {}) for row in runs]
-                assert [row["settings"] for row in runs] == expected
+                expected = planned or [in_full(row["method"], {}) for row in runs]
+                assert [in_full(row["method"], row["settings"]) for row in runs] == expected
+
+
+@pytest.mark.parametrize("chapter", chapters.having("study"))
+def test_each_recorded_run_has_the_id_of_its_planned_variant(chapter):
+    runs = records.load(chapter)
+    for experiment in filter(lambda experiment: experiment.runs, chapters.experiments(chapter)):
+        planned = [run.variant.id if run.variant else "" for run in experiment.runs]
+        for (name, _), part in runs.where(experiment.name).by("dataset", "subset"):
+            if name.lower() in experiment.datasets:
+                assert part.table["variant_id"].tolist() == planned
+
+
+def test_a_variant_can_be_reworded_without_a_rerun(monkeypatch):
+    before = chapters.judge("serve")
+    for variant in study.ABLATION:
+        monkeypatch.setattr(variant, "title", f"{variant.title}, reworded")
+    assert chapters.judge("serve").equals(before)
+    shown = recorded.variants(chapters.load("serve").where("ablation"), "features")
+    assert shown.index.tolist() == [variant.title for variant in study.ABLATION]
+
+
+def show_recorded(chapter):
+    """Run the cells that show a chapter's records, or quote them."""
+    cells = nbformat.read(notebooks.notebook(chapter), 4).cells
+    code = [cell.source for cell in cells if cell.cell_type == "code"]
+    first = next(n for n, source in enumerate(code) if "chapters.load(" in source)
+    names, live_cells = {}, 0
+    for source in [code[0], *code[first:]]:
+        try:
+            exec(source, names)
+        except NameError:  # it needs the chapter's live example
+            live_cells += 1
+    assert live_cells < (len(code) - first) / 2
+    return names
+
+
+@pytest.mark.parametrize("chapter", chapters.having("study"))
+def test_a_new_subset_with_any_one_experiment_breaks_no_page(chapter, results, monkeypatch):
+    """As after ``replicate --only``, or a `replicate` that was stopped."""
+    (results / chapter).mkdir(parents=True)
+    added = set()
+    for path in (shipped_results_dir() / chapter).glob("*.json"):
+        record = json.loads(path.read_bytes())
+        subset = f"{record['dataset']['name']}-{record['experiment']}"
+        record["dataset"] |= {"subset": subset, "fingerprint": subset}
+        copy = results / chapter / f"{record['experiment']}.{subset}.json"
+        copy.write_text(json.dumps(record))
+        added.add(subset)
+    monkeypatch.setattr(page, "quote", lambda **values: None)
+    monkeypatch.setattr(Figure, "draw", lambda *_: None)
+    assert added <= set(show_recorded(chapter)["runs"].subsets)
 
 
 @pytest.mark.parametrize(
@@ -77,10 +109,16 @@ def test_the_records_are_those_of_the_planned_runs_with_todays_defaults(chapter)
     ],
 )
 def test_verdict_rules(low, high, expected):
-    comparison = rules.Comparison("x", Interval((low + high) / 2, low, high), margin=1)
+    comparison = verdicts.Comparison("x", "", Interval((low + high) / 2, low, high), "mAP")
     assert (
-        tuple(rule(comparison) for rule in (rules.better, rules.not_worse, rules.similar))
+        tuple(rule(comparison) for rule in (verdicts.better, verdicts.not_worse, verdicts.similar))
         == expected
     )
-    clear_win = rules.Comparison("y", Interval(5, 4, 6), margin=1)
-    assert rules.everywhere([clear_win, comparison]).verdict == expected[0]
+    clear_win = verdicts.Comparison("y", "", Interval(5, 4, 6), "mAP")
+    assert verdicts.everywhere([clear_win, comparison]).verdict == expected[0]
+
+
+def test_a_chart_takes_its_subset_and_metric_from_the_comparison():
+    gap = verdicts.Comparison("Mine, 2024", "a, b", Interval(0.1, 0, 0.2), "ms")
+    (axes,) = recorded.intervals({"gain": [gap]}, "gain").axes
+    assert (axes.get_title(), axes.get_xlabel()) == ("Mine, 2024", "gain (ms)")

@@ -14,17 +14,15 @@ import nbformat
 import pytest
 from distributed import Client
 
-from cbirbook import parallel
-from cbirbook.experiments import chapters, evaluate, sweeps
+from cbirbook import parallel, sources
+from cbirbook.experiments import evaluate, notebooks, sweeps
 
 CELLS = [
     'dataset: str = "demo"\nmethod: str = "bovw"\nseed: int = 0\nsample_size: int = 2000',
     """
-from cbirbook.experiments import chapters, evaluate
+from cbirbook.experiments import evaluate, parameters
 from cbirbook.plots import page
-data, settings = chapters.start(
-    "datasets", dataset=dataset, method=method, seed=seed, sample_size=sample_size
-)
+data, settings = parameters.start("datasets", globals())
 page.report(evaluate(data, method, **settings))
 """,
 ]
@@ -34,11 +32,11 @@ page.report(evaluate(data, method, **settings))
 def short_chapter(tmp_path, monkeypatch):
     cells = [nbformat.v4.new_code_cell(source) for source in CELLS]
     cells[0].metadata.tags = ["parameters"]
-    metadata = nbformat.read(chapters.notebook("datasets"), 4).metadata
+    metadata = nbformat.read(notebooks.notebook("datasets"), 4).metadata
     nbformat.write(
         nbformat.v4.new_notebook(cells=cells, metadata=metadata), tmp_path / "short.ipynb"
     )
-    monkeypatch.setattr(chapters, "notebook", lambda chapter: tmp_path / "short.ipynb")
+    monkeypatch.setattr(notebooks, "notebook", lambda chapter: tmp_path / "short.ipynb")
     monkeypatch.chdir(tmp_path)
 
 
@@ -85,6 +83,17 @@ def test_it_resumes_and_never_mistakes_another_run(album, tmp_path, monkeypatch)
     with next(album.rglob("*.jpg")).open("ab") as file:
         file.write(b"changed")
     assert sweep() == 4
+
+
+def test_a_run_that_may_have_seen_edited_code_is_not_kept(album, tmp_path, monkeypatch):
+    def execute(source, benchmarks):
+        monkeypatch.setattr(sources, "is_edited", lambda module: module.endswith("bovw"))
+        return b'{"cells": []}', ""
+
+    monkeypatch.setattr(sweeps, "_execute", execute)
+    with pytest.warns(UserWarning, match="was edited"):
+        (row,) = sweeps.sweep("datasets", {"seed": [0]}, tmp_path / "out", {"dataset": album})
+    assert row["status"] == "failed" and "edited during the sweep" in row["error"]
 
 
 @pytest.mark.parametrize(

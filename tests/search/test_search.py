@@ -10,12 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cbirbook.retrieval.views import View
 from cbirbook.search import PhotoIndex, build_index, storage, vectors
-from cbirbook.search.encoder import Encoder
 
 SMALL = {"n_words": 8, "sample_size": 3000}
 SMALL_BEST = SMALL | {"sift_words": 8}
-FILES = Path(__file__).parents[1] / "files"
 
 
 @pytest.fixture
@@ -39,9 +38,38 @@ def test_an_unseen_view_finds_its_object(demo, album, tmp_path, method):
     assert sorted(album.rglob("*")) == before
 
 
-def test_an_update_encodes_only_what_is_new(demo, album, index, monkeypatch):
-    encoded, encode = [], Encoder.encode
-    monkeypatch.setattr(Encoder, "encode", lambda self, *a: encoded.append(1) or encode(self, *a))
+@pytest.fixture
+def encoded(index, monkeypatch):
+    """The photos that have been encoded since the index was made."""
+    paths, encode = set(), View.encode
+
+    def watch(view, picture):
+        paths.add(picture.photo.path)
+        return encode(view, picture)
+
+    monkeypatch.setattr(View, "encode", watch)
+    return paths
+
+
+@pytest.mark.parametrize("changes", [[{"expand": False}], [{"shortlist": 0}, {"shortlist": 1}]])
+def test_a_setting_for_querying_encodes_nothing(demo, album, index, encoded, tmp_path, changes):
+    before = search(index, demo.paths[5])
+    encoded.clear()
+    for change in changes:
+        assert not build_index(album, index, **change).learnt
+    assert not encoded
+    build_index(album, tmp_path / "fresh", **SMALL_BEST, **change)
+    assert before != search(index, demo.paths[5]) == search(tmp_path / "fresh", demo.paths[5])
+    assert build_index(album, index, n_axes=0).learnt
+
+
+def test_only_keypoints_of_indexed_photos_are_cached(demo, album, tmp_path, empty_cache):
+    build_index(album, tmp_path / "i", **SMALL_BEST)
+    search(tmp_path / "i", demo.paths[5])
+    assert [path.name.split("-")[0] for path in empty_cache.rglob("*.npz")] == ["keypoints"] * 12
+
+
+def test_an_update_encodes_only_what_is_new(demo, album, index, encoded):
     first, second, third, *_ = sorted(album.rglob("*.jpg"))
     first.unlink()
     renamed = second.rename(second.with_name("renamed.jpg"))
@@ -179,13 +207,3 @@ def test_quantised_products_are_near_the_true_ones(rng):
     stored, scales = map(np.array, zip(*map(vectors.quantize, rows), strict=True))
     expected = np.where(rows.any(axis=1), rows @ rows[0], -np.inf)
     np.testing.assert_allclose(vectors.similarities(stored, scales, rows[0]), expected, atol=1)
-
-
-@pytest.mark.parametrize("method", ["best", "lgf"])
-def test_an_index_of_format_1_opens_and_searches(demo, method):
-    """Made from 12 demo photos, as is the query. These files must never be regenerated."""
-    expected = json.loads((FILES / "format-1.json").read_text())[method]
-    with PhotoIndex(FILES / f"format-1-{method}.index") as photos:
-        hits = photos.search(FILES / "format-1-query.png", top=99)
-        assert len(photos) == len(hits) == 12
-    assert {hit.path.name: hit.score for hit in hits} == pytest.approx(expected, rel=0.1, abs=0.2)

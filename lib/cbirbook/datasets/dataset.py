@@ -11,9 +11,6 @@ import numpy as np
 from cbirbook.images import Box, Photo
 from cbirbook.metrics import average_precision, ns_score
 
-#: The number of images in each published benchmark. Grocery comes with its own lists.
-FULL_SIZES = {"holidays": 1491, "ukbench": 10_200, "ucid": 1338, "sival": 1500}
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
@@ -124,6 +121,13 @@ class Dataset:
         for numbers in (self.queries, self.candidates, *self.matches):
             state.update(np.append(numbers, -1).astype("<i8").tobytes())
         return state.hexdigest()[:16]
+
+    @property
+    def digest(self) -> str:
+        """`fingerprint`, and all else that can move a score: labels, boxes and weights."""
+        labels = None if self.labels is None else self.labels.tolist()
+        facts = [self.fingerprint, labels, self.boxes, self.per_object]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def folds(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Pairs of (training images, queries), for fitting that must not see its queries.

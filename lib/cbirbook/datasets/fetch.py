@@ -8,17 +8,13 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 import pooch
 
-from cbirbook.datasets.dataset import FULL_SIZES
-from cbirbook.datasets.instances import UCID_TRUTH
-from cbirbook.datasets.loading import BENCHMARKS
-from cbirbook.datasets.objects import listed_packages
+from cbirbook.datasets.table import BENCHMARKS
 from cbirbook.images import find_files, is_image
 from cbirbook.locations import data_dir
 from cbirbook.parallel import track
@@ -36,54 +32,15 @@ _FAILURES = (
 )
 
 
-@dataclass(frozen=True)
-class Source:
-    """Where a benchmark comes from. The group in `keep` is a kept file's path once unpacked."""
-
-    urls: tuple[str, ...]
-    keep: str
-    by_hand: str
-
-
-_HOLIDAYS = "ftp://ftp.inrialpes.fr/pub/lear/douze/data/"
-SOURCES = {
-    "holidays": Source(
-        (f"{_HOLIDAYS}jpg1.tar.gz", f"{_HOLIDAYS}jpg2.tar.gz"),
-        r"(\d{6}\.jpg)",
-        "Get jpg1.tar.gz and jpg2.tar.gz of the INRIA Holidays data set, and unpack both",
-    ),
-    "ukbench": Source(
-        ("https://archive.org/download/ukbench/ukbench.zip",),
-        r"(?<!thumbnails/)(ukbench\d{5}\.jpg)",
-        "Get ukbench.zip from https://archive.org/download/ukbench and unpack its full/ folder",
-    ),
-    "ucid": Source(
-        ("http://homepages.lboro.ac.uk/~cogs/datasets/ucid/data/ucid.v2.tar.gz",),
-        rf"((?:ucid)?\d+\.(?:tif|png|jpg)|{re.escape(UCID_TRUTH)})",
-        "On GitHub, girfa/ColorImageDatasets lists the images (UCID-1338) and dermotte/LIRE has "
-        f"{UCID_TRUTH}. Put both",
-    ),
-    "sival": Source(
-        (),
-        r"([^/]+/[^/]+\.jpg)",
-        "Get SIVAL from https://www.cs.wustl.edu/~sg/accio/SIVAL.html and put one folder per object",
-    ),
-    "grocery": Source(
-        ("https://github.com/marcusklasson/GroceryStoreDataset/archive/HEAD.zip",),
-        r"((?:train|test)(?:/Packages/.+\.jpg|\.txt))",
-        "Clone https://github.com/marcusklasson/GroceryStoreDataset and put its dataset/ folder",
-    ),
-}
-
-
 def fetch(name: str, urls: Sequence[str] = ()) -> Path:
     """Download, unpack and count a benchmark, then move it into the data folder whole.
 
     `urls` replaces the publisher's addresses with a mirror's. Returns the benchmark's folder.
     """
-    if name not in SOURCES:
-        raise ValueError(f"unknown benchmark {name!r}: choose from {', '.join(SOURCES)}")
-    source, target = SOURCES[name], data_dir() / name
+    sources = {key: entry.source for key, entry in BENCHMARKS.items() if entry.source}
+    if name not in sources:
+        raise ValueError(f"unknown benchmark {name!r}: choose from {', '.join(sources)}")
+    source, target = sources[name], data_dir() / name
     if target.exists():
         raise ValueError(f"{target} already exists; move it away to download {name} again")
     advice = f"{source.by_hand} in {target}"
@@ -134,7 +91,7 @@ def _members(archive: Path) -> Iterator[tuple[str, int, Callable[[], IO[bytes]]]
 
 def _check_complete(name: str, folder: Path) -> None:
     files = find_files(folder)
-    expected = listed_packages(files) if name == "grocery" else FULL_SIZES[name]
+    expected = BENCHMARKS[name].size_in_full(files)
     if (found := sum(map(is_image, files))) != expected or not found:
         raise ValueError(f"it holds {found} images, not {expected}")
-    BENCHMARKS[name](folder, files)  # fails if the ground truth is missing
+    BENCHMARKS[name].load(folder, files)  # fails if the ground truth is missing

@@ -1,30 +1,17 @@
 """Turn a name or a folder into a data set."""
 
 import os
-import re
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from cbirbook.datasets import instances, objects
+from cbirbook.datasets import splits
 from cbirbook.datasets.dataset import Dataset, from_labels
 from cbirbook.datasets.demo import demo
+from cbirbook.datasets.table import BENCHMARKS
 from cbirbook.images import find_files, is_image
 from cbirbook.locations import data_dir
-
-Loader = Callable[[Path, list[Path]], Dataset]
-
-BENCHMARKS: dict[str, Loader] = {
-    "holidays": instances.holidays,
-    "ukbench": instances.ukbench,
-    "ucid": instances.ucid,
-    "sival": objects.sival,
-    "sival-scenes": partial(objects.sival, by_scene=True),
-    "grocery": objects.grocery,
-}
 
 
 def load(name_or_path: str | os.PathLike[str]) -> Dataset:
@@ -44,14 +31,17 @@ def load(name_or_path: str | os.PathLike[str]) -> Dataset:
                 f"{name} is not in {data_dir()}: run `cbirbook fetch {root.name}`, "
                 "or set CBIRBOOK_DATA to the folder that holds it"
             )
-        return BENCHMARKS[name](root, _files_with_images(root))
+        return BENCHMARKS[name].load(root, _files_with_images(root))
     root = Path(name_or_path).expanduser().resolve()
     if name == "" or not root.is_dir():
         raise ValueError(
             f"{str(name_or_path)!r} is neither a folder nor one of demo, {', '.join(BENCHMARKS)}"
         )
     files = _files_with_images(root)
-    return _layout(root, files)(root, files)
+    for benchmark in BENCHMARKS.values():
+        if benchmark.recognises(root, files):
+            return benchmark.load(root, files)
+    return _own_split(root, files) if splits.is_split(root, files) else _own_groups(root, files)
 
 
 def available() -> list[str]:
@@ -59,8 +49,8 @@ def available() -> list[str]:
     return [name for name in BENCHMARKS if _folder(name).is_dir()]
 
 
-def _folder(benchmark: str) -> Path:
-    return (data_dir() / benchmark.removesuffix("-scenes")).absolute()
+def _folder(name: str) -> Path:
+    return (data_dir() / (BENCHMARKS[name].folder or name)).absolute()
 
 
 def _files_with_images(root: Path) -> list[Path]:
@@ -70,49 +60,15 @@ def _files_with_images(root: Path) -> list[Path]:
     return files
 
 
-def _layout(root: Path, files: list[Path]) -> Loader:
-    images = list(filter(is_image, files))
-
-    def mostly(stem: re.Pattern[str]) -> bool:
-        return 2 * sum(bool(stem.fullmatch(path.stem)) for path in images) > len(images)
-
-    if mostly(objects.SIVAL_STEM):
-        return objects.sival
-    if {place[0] for path in images if (place := objects.place_of(path, root))} >= set(
-        objects.SPLITS
-    ):
-        named_as_grocery = any(
-            path.stem[:-4] == path.parent.name and re.fullmatch(objects.GROCERY_STEM, path.stem)
-            for path in images
-        )
-        return objects.grocery if named_as_grocery else _own_split
-    if any(path.name.lower() == instances.UCID_TRUTH for path in files):
-        return instances.ucid
-    # Photos sorted into groups are the user's own, even if their names come from a benchmark.
-    folders = {path.parent for path in images}
-    if len(folders) == 1 or all(
-        re.fullmatch(r"jpg[12]?|full|thumbnails", folder.name) for folder in folders
-    ):
-        if mostly(instances.HOLIDAYS_STEM):
-            return instances.holidays
-        if mostly(instances.UKBENCH_STEM):
-            return instances.ukbench
-        if mostly(re.compile(r"ucid\d{5}")):
-            return instances.ucid
-    return _own_groups
-
-
 def _own_split(root: Path, files: list[Path]) -> Dataset:
     """Each folder directly below ``train/`` or ``test/`` is an object."""
-    places = {
-        path: place for path in filter(is_image, files) if (place := objects.place_of(path, root))
-    }
-    splits, labels = np.array(list(places.values())).T
+    places = splits.places(root, files)
+    sides, labels = np.array(list(places.values())).T
     if len(set(labels)) < 2:
         raise ValueError(
             f"train/ and test/ in {root} need a subfolder for each of at least two objects"
         )
-    dataset = objects.split(root.name, list(places), labels, splits == "train")
+    dataset = splits.split(root.name, list(places), labels, sides == "train")
     return replace(dataset, remarks=_left_out(files, dataset, root))
 
 

@@ -1,4 +1,4 @@
-"""Pipelines from a data set to a score, and the records of their runs."""
+"""Score methods on data sets, record the runs, and run the notebooks that show them."""
 
 from cbirbook.experiments.evaluation import Result, evaluate
 from cbirbook.experiments.methods import METHODS

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cbirbook.experiments.chapters import CHAPTERS, anchored, own_kernel, with_parameters
+from cbirbook.experiments.notebooks import anchored, chapters, own_kernel, with_parameters
 from cbirbook.locations import book_dir
 
 _OUR_FILE = Path("_static", "cbirbook.css")
@@ -24,7 +24,8 @@ def build(dataset: str, out: Path) -> Path:
     dataset = anchored(dataset)
     pages.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, own_kernel() as environment:
-        _copy_sources(source := Path(scratch), dataset)
+        source = Path(scratch)
+        _copy_sources(source, dataset)
         command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
         command += ["build", scratch, "--warningiserror", "--keep-going", "--quiet"]
         run = subprocess.run(
@@ -44,7 +45,7 @@ def _copy_sources(target: Path, dataset: str) -> None:
     for name in ("book", "notebooks"):
         shutil.copytree(book_dir() / name, target / name, copy_function=shutil.copyfile)
     if dataset != "demo":
-        for chapter in CHAPTERS:
+        for chapter in chapters():
             source = with_parameters(chapter, {"dataset": dataset})
             (target / "notebooks" / f"{chapter}.ipynb").write_bytes(source)
 

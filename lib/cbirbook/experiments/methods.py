@@ -1,22 +1,38 @@
-"""The one table of methods that notebooks, the command line and recorded runs all use."""
+"""The one table of methods that notebooks, the command line, records and indexes all use."""
 
-from cbirbook.experiments.pipelines import Method, best, graphwords, multigraph, network, voting
-from cbirbook.experiments.pipelines.signatures import signature_method
-from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector
+from cbirbook.retrieval.method import Method
+from cbirbook.retrieval.methods import (
+    baselines,
+    best,
+    dinov2,
+    graphwords,
+    lde,
+    multigraph,
+    serve_labels,
+    signatures,
+)
+from cbirbook.retrieval.settings import unknown
 
 METHODS: dict[str, Method] = {
-    "bovw": signature_method(BoVW),
-    "vlad": signature_method(VLAD, adapt=True),
-    "fisher": signature_method(FisherVector),
-    "serve": signature_method(SERVE),
+    "bovw": signatures.BY_BOVW,
+    "vlad": signatures.BY_VLAD,
+    "fisher": signatures.BY_FISHER,
+    "serve": signatures.BY_SERVE,
     "egf": multigraph.EGF,
     "lgf": multigraph.LGF,
-    "pca": multigraph.PCA,
-    "expansion": multigraph.EXPANSION,
-    "diffusion": multigraph.DIFFUSION,
-    "lde": voting.LDE,
-    "serve-labels": voting.SERVE_WITH_LABELS,
+    "pca": baselines.PCA,
+    "expansion": baselines.EXPANSION,
+    "diffusion": baselines.DIFFUSION,
+    "lde": lde.LDE,
+    "serve-labels": serve_labels.SERVE_WITH_LABELS,
     "graphwords": graphwords.GRAPH_WORDS,
     "best": best.BEST,
-    "dinov2": network.DINOV2,
+    "dinov2": dinov2.DINOV2,
 }
+
+
+def method_named(name: str) -> Method:
+    """The table's entry, or an error that names the nearest."""
+    if name not in METHODS:
+        raise unknown("method", name, METHODS)
+    return METHODS[name]

@@ -1,5 +1,7 @@
 """Recorded runs: one JSON file per experiment and subset, from which the book is rendered."""
 
+import functools
+import glob
 import json
 import platform
 from collections.abc import Iterator
@@ -12,8 +14,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from cbirbook.datasets import Dataset
-from cbirbook.experiments.cache import LIBRARIES
+from cbirbook.datasets import BENCHMARKS, Dataset
 from cbirbook.experiments.evaluation import Result
 from cbirbook.files import replacing
 from cbirbook.locations import results_dir, shipped_results_dir
@@ -21,11 +22,15 @@ from cbirbook.metrics import Interval, paired_bootstrap
 
 FORMAT = 1
 
-#: The subsets that the book's prose speaks of. Its tables show every recorded subset.
-HOLIDAYS, UKBENCH, UCID = "Holidays-811", "UKBench-800", "UCID-500"
-SIVAL, GROCERY = "SIVAL-240", "Grocery-1356"
-SIVAL_SCENES = "SIVAL-scenes-240"
-SUBSETS = (HOLIDAYS, UKBENCH, UCID, SIVAL, SIVAL_SCENES, GROCERY)
+_PACKAGES = (
+    "cbirbook",
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "opencv-python-headless",
+    "pillow",
+    "numba",
+)
 
 Row = dict[str, Any]
 
@@ -41,35 +46,57 @@ def row_of(result: Result) -> Row:
     }
 
 
-def write(chapter: str, experiment: str, rows: list[Row], dataset: Dataset | None = None) -> Path:
-    """Replace a record, atomically. Each row takes one line, so that a change reads as a diff."""
-    header: Row = {
-        "format": FORMAT,
-        "experiment": experiment,
-        "versions": {name: version(name) for name in ("cbirbook", *LIBRARIES)}
-        | {"python": platform.python_version()},
+def provenance() -> Row:
+    """What a record says of the software and the machine that made it."""
+    versions = {name: version(name) for name in _PACKAGES}
+    return {
+        "versions": versions | {"python": platform.python_version()},
         "machine": f"{platform.system()} {platform.machine()}, {joblib.cpu_count()} cores",
     }
+
+
+def write(chapter: str, experiment: str, rows: list[Row], dataset: Dataset | None = None) -> Path:
+    """Replace a record, atomically. Each row takes one line, so that a change reads as a diff."""
+    header: Row = {"format": FORMAT, "experiment": experiment} | provenance()
+    stem = experiment
     if dataset is not None:
-        header["dataset"] = {
-            "name": dataset.name,
-            "subset": dataset.title,
-            "fingerprint": dataset.fingerprint,
-            "n_images": len(dataset),
-            "metric": dataset.metric,
-            "dropped_queries": dataset.dropped_queries,
-            "queries": dataset.queries.tolist(),
-            "groups": np.unique(dataset.groups, return_inverse=True)[1].tolist(),
-            "weights": dataset.weights.round(6).tolist() if dataset.per_object else None,
-        }
-        if dataset.per_object and dataset.labels is not None:
-            header["dataset"]["objects"] = dataset.labels[dataset.queries].tolist()
+        header["dataset"] = _description(dataset)
+        stem += f".{header['dataset']['subset']}"
     lines = ",\n".join(json.dumps(row, separators=(",", ":"), allow_nan=False) for row in rows)
-    stem = experiment if dataset is None else f"{experiment}.{dataset.title}"
     path = results_dir() / chapter / f"{stem}.json"
     with replacing(path) as file:
         file.write(f'{json.dumps(header)[:-1]}, "rows": [\n{lines}\n]}}\n'.encode())
     return path
+
+
+def _description(dataset: Dataset) -> Row:
+    about = {
+        "name": dataset.name,
+        "subset": _subset_name(dataset),
+        "fingerprint": dataset.fingerprint,
+        "n_images": len(dataset),
+        "metric": dataset.metric,
+        "dropped_queries": dataset.dropped_queries,
+        "queries": dataset.queries.tolist(),
+        "groups": np.unique(dataset.groups, return_inverse=True)[1].tolist(),
+        "weights": dataset.weights.round(6).tolist() if dataset.per_object else None,
+    }
+    if dataset.per_object and dataset.labels is not None:
+        about["objects"] = dataset.labels[dataset.queries].tolist()
+    return about
+
+
+def _subset_name(dataset: Dataset) -> str:
+    """Its title, unless other images are recorded under that. Runs on the two must never mix."""
+    namesakes = _paths(f"*/*.{glob.escape(dataset.title)}.json")
+    if {_read(path)["dataset"]["fingerprint"] for path in namesakes} <= {dataset.fingerprint}:
+        return dataset.title
+    return f"{dataset.title}-{dataset.fingerprint[:6]}"
+
+
+def exist(chapter: str) -> bool:
+    """Whether a chapter has any record."""
+    return bool(_paths(f"{chapter}/*.json"))
 
 
 def load(*chapters: str) -> "Records":
@@ -77,29 +104,50 @@ def load(*chapters: str) -> "Records":
     rows = []
     subsets: dict[str, Row] = {}
     for chapter in chapters:
-        folders = (shipped_results_dir() / chapter, results_dir() / chapter)
-        if not (paths := {path.name: path for folder in folders for path in folder.glob("*.json")}):
+        if not exist(chapter):
             raise ValueError(f"there are no records of {chapter!r} in {results_dir()}")
-        for _, path in sorted(paths.items()):
+        for path in _paths(f"{chapter}/*.json"):
             record = _read(path)
             shared = {"experiment": record["experiment"], "machine": record["machine"]}
             if about := record.get("dataset"):
-                if (
-                    subsets.setdefault(about["subset"], about)["fingerprint"]
-                    != about["fingerprint"]
-                ):
+                first = subsets.setdefault(about["subset"], about)
+                if first["fingerprint"] != about["fingerprint"]:
                     raise ValueError(
                         f"{path} was recorded on other images than the rest of {about['subset']}: "
-                        "run `cbirbook replicate` to its end"
+                        "delete the records of one or the other"
                     )
                 shared |= {"dataset": about["name"], "subset": about["subset"]}
-            for row in record["rows"]:
-                rows.append(shared | row.pop("settings", {}) | row.pop("details", {}) | row)
+            rows += [shared | _flat(row, chapter) for row in record["rows"]]
     table = pd.DataFrame(rows)
     if subsets:
-        order = {"Holidays": 0, "UKBench": 1, "UCID": 2, "SIVAL": 3, "SIVAL-scenes": 4}
-        table = table.sort_values("dataset", key=lambda names: names.map(order), kind="stable")
+        order = {name: place for place, name in enumerate(BENCHMARKS)}
+        table = table.sort_values(
+            "dataset", key=lambda names: names.str.lower().map(order), kind="stable"
+        )
     return Records(table, subsets)
+
+
+def _paths(pattern: str) -> list[Path]:
+    """The shipped records that match, and the user's, which take the place of their namesakes."""
+    paths = {
+        path.relative_to(folder): path
+        for folder in (shipped_results_dir(), results_dir())
+        for path in folder.glob(pattern)
+    }
+    return [paths[name] for name in sorted(paths)]
+
+
+def _flat(row: Row, chapter: str) -> Row:
+    flat = row.pop("settings", {}) | row.pop("details", {}) | row
+    if "variant" in flat and "variant_id" not in flat:
+        flat["variant_id"] = _first_ids().get(chapter, {}).get(flat["variant"], flat["variant"])
+    return flat
+
+
+@functools.cache
+def _first_ids() -> dict[str, dict[str, str]]:
+    """Release 0.1 recorded only a variant's title. This gives the id of each title that it used."""
+    return json.loads((shipped_results_dir() / "variants-0.1.json").read_bytes())
 
 
 def _read(path: Path) -> Row:
@@ -136,6 +184,14 @@ class Records:
             raise LookupError(f"no record of {experiment or 'any experiment'} has {values}")
         return Records(table, self.subsets)
 
+    def having(self, *experiments: str) -> "Records":
+        """The rows of the subsets on which all these experiments are recorded.
+
+        Use it before setting one experiment against another: a new subset may have only some.
+        """
+        recorded = [set(self.where(name).table["subset"]) for name in experiments]
+        return self.where(subset=list(set.intersection(*recorded)))
+
     def by(self, *columns: str) -> Iterator[tuple[tuple[Any, ...], "Records"]]:
         """Split the rows by the values of these columns."""
         for values, table in self.table.groupby(list(columns), sort=False):
@@ -146,6 +202,11 @@ class Records:
         """The description of the one subset that these rows come from."""
         (subset,) = self.table["subset"].unique()
         return self.subsets[subset]
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """How each variant among these rows is written, by its id."""
+        return dict(zip(self.table["variant_id"], self.table["variant"], strict=True))
 
     @property
     def score(self) -> float:

@@ -1,95 +1,114 @@
-"""Rerun the book's experiments on the benchmarks at hand, and rewrite their records."""
+"""Rerun experiments on the benchmarks at hand, and rewrite their records."""
 
-import importlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+import platform
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from cbirbook import datasets
 from cbirbook.datasets import Dataset
-from cbirbook.experiments import cache, encoding, records
-from cbirbook.experiments.evaluation import evaluate, settings_for
-from cbirbook.experiments.methods import METHODS
-from cbirbook.experiments.settings import unknown
-from cbirbook.experiments.studies.plan import Experiment, Run
+from cbirbook.experiments import records
+from cbirbook.experiments.evaluation import encoder_for, score
+from cbirbook.experiments.plan import Experiment, Run
+from cbirbook.experiments.records import Row
 from cbirbook.parallel import track
-
-#: The chapters that judge a paper, and all that have records.
-PAPERS = ("serve", "multigraph", "voting", "graphwords")
-STUDIES = (*PAPERS, "scoreboard")
-
-
-def study(chapter: str) -> ModuleType:
-    """The module that lists a chapter's ``EXPERIMENTS``."""
-    if chapter not in STUDIES:
-        raise unknown("chapter with records", chapter, STUDIES)
-    return importlib.import_module(f"cbirbook.experiments.studies.{chapter}")
+from cbirbook.retrieval import views
+from cbirbook.retrieval.cache import Cache
+from cbirbook.retrieval.photos import Photos
+from cbirbook.retrieval.settings import DatasetName
 
 
-def replicate(chapter: str, only: Sequence[str] = ()) -> Iterator[Path]:
-    """Yield each record as it is written. Every finished run is cached, so a second try resumes.
+def replicate(studies: Mapping[str, Sequence[Experiment]]) -> Iterator[Path]:
+    """Yield each record as it is written. The records of benchmarks not at hand stay as they are.
 
-    The records of benchmarks that are not at hand stay as they are.
+    Finished runs are cached, so a second try resumes. A measurement may be a timing, so it is kept
+    only for this machine, and only until the whole is done.
     """
-    experiments: list[Experiment] = study(chapter).EXPERIMENTS
-    for name in only:
-        if name not in (names := [experiment.name for experiment in experiments]):
-            raise unknown("experiment", name, names)
     at_hand = datasets.available()
-    for name in at_hand:
-        wanted = [
-            experiment
-            for experiment in experiments
-            if name in experiment.datasets
-            and experiment.installed
-            and set(experiment.needs) <= set(at_hand)
-            and (not only or experiment.name in only)
-        ]
-        if wanted:
-            yield from _replicate_on(datasets.load(name), chapter, wanted)
+    cache = Cache()
+    measured = []
+    for chapter, experiments in studies.items():
+        for name in at_hand:
+            wanted = [experiment for experiment in experiments if experiment.runs_on(name, at_hand)]
+            if not wanted:
+                continue
+            dataset = datasets.load(name)
+            runs = [run for experiment in wanted for run in experiment.runs]
+            results = iter(_run_all(dataset, runs, cache, f"{chapter} on {dataset.title}"))
+            for experiment in wanted:
+                rows = [_variant(run) | next(results) for run in experiment.runs]
+                if experiment.measure:
+                    key = _measurement_key(dataset, chapter, experiment, cache)
+                    rows += _remembered(cache, key, partial(experiment.measure, dataset))
+                    measured.append(key)
+                yield records.write(chapter, experiment.name, rows, dataset)
+    for key in measured:
+        cache.forget(key)
 
 
-def _replicate_on(dataset: Dataset, chapter: str, experiments: list[Experiment]) -> Iterator[Path]:
-    others = sorted({name for experiment in experiments for name in experiment.needs})
-    stamp = (
-        cache.code_version(__name__, study(chapter).__name__),
-        dataset.fingerprint,
-        [datasets.load(name).fingerprint for name in others],
-    )
-
-    def key(run: Run) -> str:
-        return cache.key(stamp, run.method, settings_for(run.method, run.settings))
-
-    def row(run: Run) -> records.Row:
-        return _remembered(
-            key(run), lambda: records.row_of(evaluate(dataset, run.method, **run.settings))
-        )
-
-    # Runs with one seed and one feature share their passes over the photos.
-    batches: dict[object, list[Run]] = {}
-    for run in (run for experiment in experiments for run in experiment.runs):
-        if cache.load(key(run)) is None:
-            settings = settings_for(run.method, run.settings)
-            batches.setdefault((settings.get("seed"), settings.get("features")), []).append(run)
-    for batch in track(list(batches.values()), f"{chapter} on {dataset.title}"):
-        needs = (METHODS[r.method].recipes(**settings_for(r.method, r.settings)) for r in batch)
-        encoding.prepare(dataset, [recipe for recipes in needs for recipe in recipes])
-        with cache.sharing_models():
-            for run in track(batch, "runs"):
-                row(run)
-    for experiment in experiments:
-        rows = [{"variant": run.variant} | row(run) for run in experiment.runs]
-        if experiment.measure:
-            name = cache.key(stamp, chapter, experiment.name)
-            rows += _remembered(name, partial(experiment.measure, dataset))
-        yield records.write(chapter, experiment.name, rows, dataset)
+def _run_all(dataset: Dataset, runs: list[Run], cache: Cache, description: str) -> list[Row]:
+    """Each run's row. Those with one seed and one feature share their passes over the photos."""
+    content = dataset.digest
+    batches: dict[object, list[int]] = {}
+    for number, run in enumerate(runs):
+        settings = encoder_for(run.method, run.settings).settings.plain()
+        batches.setdefault((settings["seed"], settings.get("features")), []).append(number)
+    rows = {}
+    for batch in track(list(batches.values()), description):
+        keys = {number: _run_key(content, runs[number], cache) for number in batch}
+        waiting = [runs[number] for number in batch if cache.load(keys[number]) is None]
+        _prepare(dataset, waiting, cache)
+        for number in track(batch, "runs"):
+            rows[number] = _remembered(
+                cache, keys[number], partial(_row, dataset, runs[number], cache)
+            )
+    return [rows[number] for number in range(len(runs))]
 
 
-def _remembered(name: str, compute: Callable[[], Any]) -> Any:
-    entry = cache.cached(name, lambda: {"json": np.array(json.dumps(compute()).encode())})
+def _prepare(dataset: Dataset, runs: list[Run], cache: Cache) -> None:
+    encoders = [encoder_for(run.method, run.settings) for run in runs]
+    has_labels = dataset.labels is not None
+    on_all_photos = [encoder for encoder in encoders if not encoder.protocol(has_labels).hold_out]
+    recipes = [recipe for encoder in on_all_photos for recipe in encoder.recipes()]
+    views.prepare(Photos(dataset.photos, cache), recipes)
+
+
+def _row(dataset: Dataset, run: Run, cache: Cache) -> Row:
+    encoder = encoder_for(run.method, run.settings)
+    return records.row_of(score(dataset, run.method, encoder, cache))
+
+
+def _variant(run: Run) -> Row:
+    if run.variant is None:
+        return {"variant": "", "variant_id": ""}
+    return {"variant": run.variant.title, "variant_id": run.variant.id}
+
+
+def _run_key(content: str, run: Run, cache: Cache) -> str | None:
+    encoder = encoder_for(run.method, run.settings)
+    values = encoder.settings.plain()
+    signatures = [type(recipe.signature) for recipe in encoder.recipes()]
+    borrowed = [
+        datasets.load(values[name]).digest
+        for name, setting in encoder.settings.fields().items()
+        if setting.kind == DatasetName and values[name]
+    ]
+    code = [score, records.row_of, type(encoder), *signatures]
+    return cache.key("run", code, content, borrowed, run.method, repr(vars(encoder)))
+
+
+def _measurement_key(
+    dataset: Dataset, chapter: str, experiment: Experiment, cache: Cache
+) -> str | None:
+    function = getattr(experiment.measure, "func", experiment.measure)  # of a partial
+    machine = [records.provenance(), platform.node()]
+    return cache.key("measurement", [function], dataset.digest, chapter, experiment.name, machine)
+
+
+def _remembered(cache: Cache, key: str | None, compute: Callable[[], Any]) -> Any:
+    entry = cache.cached(key, lambda: {"json": np.array(json.dumps(compute()).encode())})
     return json.loads(entry["json"].item())

@@ -2,21 +2,25 @@
 
 import csv
 import functools
+import hashlib
 import io
 import itertools
 import math
 import subprocess
 import sys
 import tempfile
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cbirbook import datasets, parallel
-from cbirbook.experiments import cache, chapters
+from cbirbook.experiments import evaluate, notebooks, parameters
 from cbirbook.files import replacing
 from cbirbook.locations import data_dir
+from cbirbook.retrieval.fingerprint import fingerprint
+from cbirbook.retrieval.settings import DatasetName
 
 MAX_RUNS = 10_000
 _MARKER = ".cbirbook-sweep"
@@ -44,6 +48,7 @@ def sweep(
     photos, settings and code, so a finished run is not repeated, and no other is taken for it.
     A run that fails has its reason under "error", and the rest go on.
     """
+    code = fingerprint(evaluate)
     runs = _plan(chapter, grid, fixed or {}, out)
     for name in ("results.csv", "results.png"):
         if (out / name).exists() and not (out / _MARKER).exists():
@@ -53,17 +58,17 @@ def sweep(
     waiting = {run.path: run.parameters for run in runs if not run.path.exists()}
     rows = {run.path: _finished(run.path) for run in runs if run.path not in waiting}
     _write_table(out, runs, rows)
-    for path, (executed, error) in parallel.track(
-        _execute_all(chapter, waiting), "sweep", len(waiting)
-    ):
+    outcomes = parallel.track(_execute_all(chapter, waiting), "sweep", len(waiting))
+    for path, (executed, error) in outcomes:
+        if fingerprint(evaluate) != code:  # each run imports the library anew
+            error = "cbirbook was edited during the sweep"
         target = path.with_suffix(".failed.ipynb") if error else path
         with replacing(target) as file:
             file.write(executed)
-        rows[path] = (
-            {"status": "failed", "error": error, "notebook": target.name}
-            if error
-            else _finished(path)
-        )
+        if error:
+            rows[path] = {"status": "failed", "error": error, "notebook": target.name}
+        else:
+            rows[path] = _finished(path)
         _write_table(out, runs, rows)
     return [run.asked | rows[run.path] for run in runs]
 
@@ -75,26 +80,29 @@ def _plan(
         raise ValueError(f"{both.pop()} is both in the grid and set")
     if not 0 < (size := math.prod(map(len, grid.values()))) <= MAX_RUNS:
         raise ValueError(f"a sweep has from 1 to {MAX_RUNS:,} runs, not {size:,}")
-    declared, runs = chapters.declared(chapter), []
-    code = cache.code_version(__name__), chapters.notebook(chapter).read_bytes()
-    locate = functools.cache(
-        lambda name: (chapters.anchored(name), datasets.load(name).boxed().fingerprint)
-    )
+    declared = notebooks.declared(chapter)
+    # Code that has no fingerprint gets a name that no later sweep will ask for.
+    code = (fingerprint(evaluate) or uuid.uuid4().hex, notebooks.notebook(chapter).read_bytes())
+    locate = functools.cache(_locate)
+    runs = []
     for values in itertools.product(*grid.values()):
         asked = {**dict(zip(grid, values, strict=True)), **fixed}
-        dataset, settings = chapters.check(chapter, declared, asked)
-        everything = settings | {
-            "dataset": dataset,
-            "method": asked.get("method", declared["method"]),
-        }
-        photos = []
-        for name in ("dataset", "vocabulary"):
-            if everything.get(name):
-                everything[name], fingerprint = locate(everything[name])
-                photos.append(fingerprint)
-        path = out / f"{chapter}-{cache.key(everything, photos, code)[:12]}.ipynb"
+        dataset, method, settings = parameters.check(chapter, declared, asked)
+        everything = settings.plain() | {"dataset": dataset, "method": method}
+        of_data = [name for name, field in settings.fields().items() if field.kind == DatasetName]
+        contents = []
+        for name in filter(everything.get, ["dataset", *of_data]):
+            everything[name], content = locate(everything[name])
+            contents.append(content)
+        digest = hashlib.sha256(repr([everything, contents, code]).encode()).hexdigest()
+        path = out / f"{chapter}-{digest[:12]}.ipynb"
         runs.append(_Run(asked, {name: everything[name] for name in asked}, path))
     return runs
+
+
+def _locate(name: str) -> tuple[str, str]:
+    """What a kernel in another folder must call a data set, and a hash of all that is in it."""
+    return notebooks.anchored(name), datasets.load(name).digest
 
 
 def _execute_all(
@@ -102,7 +110,7 @@ def _execute_all(
 ) -> Iterator[tuple[Path, Outcome]]:
     benchmarks = str(data_dir().absolute())
     sources = (
-        (path, chapters.with_parameters(chapter, values)) for path, values in waiting.items()
+        (path, notebooks.with_parameters(chapter, values)) for path, values in waiting.items()
     )
     if (dask := parallel.client.get()) is None:
         yield from ((path, _execute(source, benchmarks)) for path, source in sources)
@@ -121,8 +129,9 @@ def _execute_all(
 
 
 def _execute(source: bytes, benchmarks: str) -> Outcome:
-    with tempfile.TemporaryDirectory() as scratch, chapters.own_kernel() as environment:
-        (path := Path(scratch, "run.ipynb")).write_bytes(source)
+    with tempfile.TemporaryDirectory() as scratch, notebooks.own_kernel() as environment:
+        path = Path(scratch, "run.ipynb")
+        path.write_bytes(source)
         run = subprocess.run(
             [sys.executable, "-m", "papermill", path.name, path.name, "--no-progress-bar"],
             cwd=scratch,
@@ -136,13 +145,14 @@ def _execute(source: bytes, benchmarks: str) -> Outcome:
 
 
 def _finished(path: Path) -> dict[str, Any]:
-    return {"status": "ok", **chapters.reported(path), "notebook": path.name}
+    return {"status": "ok", **notebooks.reported(path), "notebook": path.name}
 
 
 def _write_table(out: Path, runs: list[_Run], results: dict[Path, dict[str, Any]]) -> None:
     rows = [run.asked | results.get(run.path, {"status": "waiting"}) for run in runs]
     columns = dict.fromkeys([*runs[0].asked, "score", "metric", "status", *itertools.chain(*rows)])
-    writer = csv.DictWriter(text := io.StringIO(), list(columns))
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(columns))
     writer.writeheader()
     writer.writerows({name: _as_text(value) for name, value in row.items()} for row in rows)
     with replacing(out / "results.csv") as file:
@@ -151,8 +161,5 @@ def _write_table(out: Path, runs: list[_Run], results: dict[Path, dict[str, Any]
 
 def _as_text(value: object) -> object:
     """Keep a spreadsheet from reading text as a formula."""
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
-        else value
-    )
+    is_formula = isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
+    return f"'{value}" if is_formula else value

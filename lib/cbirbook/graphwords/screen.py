@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from cbirbook.graphwords.graphs import Graphs
-from cbirbook.numerics import fast_exp
+from cbirbook.numerics import calls_fast_exp, fast_exp
 
 _ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 300, 64  # graphs: their keypoints' products stay in the cache
 
@@ -65,6 +65,7 @@ def _own_sums(descriptors: np.ndarray, nodes: np.ndarray, beta: float) -> np.nda
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
+@calls_fast_exp
 def _cross_sums(exponents: np.ndarray, nodes_a: np.ndarray, nodes_b: np.ndarray) -> np.ndarray:
     """S_AB of each pair, from −D/β between b's keypoints (rows) and a's (columns)."""
     flat = exponents.reshape(-1)

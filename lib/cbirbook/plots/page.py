@@ -1,6 +1,7 @@
 """Put numbers and tables on a page of the book."""
 
 import html
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,10 @@ from myst_nb import glue
 
 from cbirbook.experiments import Result
 from cbirbook.plots.style import label, use_book_style
+from cbirbook.retrieval.method import Method
+from cbirbook.retrieval.settings import spelt
 
-__all__ = ["quote", "report", "table", "use_book_style"]
+__all__ = ["quote", "report", "settings_table", "table", "use_book_style"]
 
 
 def quote(**values: object) -> None:
@@ -22,7 +25,9 @@ def quote(**values: object) -> None:
 def report(result: Result, **others: float) -> None:
     """Store the chapter's run, and other scores, in the notebook, for sweeps and tests to read."""
     plain = {"score": result.score, "metric": result.dataset.metric}
-    plain |= {name: value for name, value in result.details.items() if name == "caveat"}
+    plain |= {
+        name: value for name, value in result.details.items() if name in ("dimensions", "caveat")
+    }
     plain |= {name: float(value) for name, value in others.items()}
     display(HTML("<span hidden></span>"), metadata={"cbirbook": plain})
 
@@ -45,3 +50,20 @@ def table(
             float_format=lambda value: f"{value:.{digits}f}".replace("-", "−"),
         )
     display(HTML(f'<div class="results"><p class="source">{html.escape(source)}</p>{body}</div>'))
+
+
+def settings_table(name: str, method: Method) -> None:
+    """Show a method's settings, with their defaults and meanings."""
+
+    def marked_up(text: str) -> str:
+        return re.sub(r"`(.+?)`", r"<code>\1</code>", html.escape(text))
+
+    rows = [
+        {
+            "Setting and default": marked_up(f"`{setting.name}={spelt(setting.default)}`"),
+            "For": setting.purpose,
+            "Meaning": marked_up(setting.explanation),
+        }
+        for setting in method.settings.fields().values()
+    ]
+    table(pd.DataFrame(rows), f"{method.title}: --method {name}", index=False, escape=False)

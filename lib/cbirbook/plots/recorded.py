@@ -8,13 +8,17 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from cbirbook.experiments.records import Records
-from cbirbook.experiments.verdicts import judge
-from cbirbook.experiments.verdicts.rules import Comparison, written
+from cbirbook.experiments.verdicts import Comparison, written
 from cbirbook.plots.page import table
 from cbirbook.plots.style import BLACK, GREY, label, look, panels, shared_legend
+
+VERDICTS_SOURCE = (
+    "Computed from the recorded runs. Intervals are 95% paired bootstraps of a difference."
+)
 
 
 def scores(runs: Records, rows: list[str], columns: list[str]) -> pd.DataFrame:
@@ -32,13 +36,14 @@ def scores(runs: Records, rows: list[str], columns: list[str]) -> pd.DataFrame:
     return wide.sort_index(key=as_recorded).sort_index(axis=1, key=as_recorded)
 
 
-def show_verdicts(chapter: str) -> None:
+def variants(runs: Records, *columns: str) -> pd.DataFrame:
+    """`scores` with a row for each variant, under its title, and a column for each subset."""
+    return scores(runs, ["variant_id"], ["subset", *columns]).rename(index=runs.titles)
+
+
+def show_verdicts(claims: pd.DataFrame) -> None:
     """A chapter's table of claims."""
-    table(
-        judge(chapter).rename(columns=str.capitalize),
-        "Computed from the recorded runs. Intervals are 95% paired bootstraps of a difference.",
-        index=False,
-    )
+    table(claims.rename(columns=str.capitalize), VERDICTS_SOURCE, index=False)
 
 
 def curves(
@@ -49,12 +54,13 @@ def curves(
     x_label: str,
     y: str = "score",
     log: bool = False,
-) -> None:
+) -> dict[Any, Line2D]:
     """One line per value of `series`: the mean over seeds, in a band from lowest to highest."""
+    drawn = {}
     for place, ((name,), line) in enumerate(runs.by(series)):
         spread = line.table.groupby(x)[y].agg(["mean", "min", "max"])
-        style = look(name, place)
-        axes.plot(spread.index, spread["mean"], **style)
+        style = look(runs.titles[name] if series == "variant_id" else name, place)
+        (drawn[name],) = axes.plot(spread.index, spread["mean"], **style)
         axes.fill_between(
             spread.index, spread["min"], spread["max"], color=style["color"], alpha=0.2, lw=0
         )
@@ -64,6 +70,7 @@ def curves(
     ticks = sorted(runs.table[x].unique())
     axes.set_xticks(ticks, [f"{tick:.4g}" for tick in ticks])
     axes.set(xlabel=x_label, ylabel=runs.about["metric"] if y == "score" else y)
+    return drawn
 
 
 def curve_panels(
@@ -81,25 +88,24 @@ def curve_panels(
 
 def intervals(series: Mapping[str, Iterable[Comparison]], what: str) -> Figure:
     """Differences with their intervals: a panel per subset, a row per setting, a colour per series."""
-    by_subset: dict[str, list[tuple[int, str, str, Comparison]]] = {}
+    by_subset: dict[str, list[tuple[int, str, Comparison]]] = {}
     for place, (name, comparisons) in enumerate(series.items()):
         for comparison in comparisons:
-            subset, _, row = comparison.setting.partition(", ")
-            by_subset.setdefault(subset, []).append((place, name, row, comparison))
-    rows = list(dict.fromkeys(row for marks in by_subset.values() for _, _, row, _ in marks))
+            by_subset.setdefault(comparison.subset, []).append((place, name, comparison))
+    rows = list(dict.fromkeys(c.setting for marks in by_subset.values() for _, _, c in marks))
     height = 1.3 + len(rows) * (0.14 + 0.14 * len(series))
     figure, axes = panels(1, len(by_subset), height, sharey=True)
     for panel, (subset, marks) in zip(axes.flat, by_subset.items(), strict=True):
-        for place, name, row, (_, (estimate, low, high), *_) in marks:
-            y = rows.index(row) + 0.7 * ((place + 0.5) / len(series) - 0.5)
+        for place, name, comparison in marks:
+            estimate, low, high = comparison.difference
+            y = rows.index(comparison.setting) + 0.7 * ((place + 0.5) / len(series) - 0.5)
             style = look(name, place) if len(series) > 1 else {"color": BLACK, "marker": "o"}
             panel.plot([low, high], [y, y], color=style["color"])
             panel.plot(estimate, y, ls="", **style)
         panel.locator_params(axis="x", nbins=4)
-        margin = marks[0][3].margin
-        panel.axvspan(-margin, margin, color=GREY, alpha=0.15, lw=0)
+        panel.axvspan(-comparison.margin, comparison.margin, color=GREY, alpha=0.15, lw=0)
         panel.axvline(0, color=GREY, lw=0.8)
-        panel.set_xlabel(f"{what} ({'mAP' if margin == 1 else 'N-S'})")
+        panel.set_xlabel(f"{what} ({comparison.metric})")
         panel.set_title(subset, fontsize=9)
     axes[0, 0].set_yticks(range(len(rows)), [label(row) for row in rows])
     axes[0, 0].set_ylim(len(rows) - 0.5, -0.5)
@@ -110,9 +116,8 @@ def intervals(series: Mapping[str, Iterable[Comparison]], what: str) -> Figure:
 
 def heat_maps(runs: Records, rows: tuple[str, str], columns: tuple[str, str], *by: str) -> Figure:
     """Scores over two (setting, axis label) pairs: a panel per subset, and a row of them `by` more."""
-    parts = (
-        [list(part.by("subset")) for _, part in runs.by(*by)] if by else [list(runs.by("subset"))]
-    )
+    groups = [part for _, part in runs.by(*by)] if by else [runs]
+    parts = [list(group.by("subset")) for group in groups]
     figure, axes = panels(len(parts), len(parts[0]), 2.5 * len(parts), min(7.5, 5 * len(parts[0])))
     for panel, ((subset,), cell) in zip(axes.flat, itertools.chain(*parts), strict=True):
         grid = cell.table.pivot_table("score", rows[0], columns[0]).rename(

@@ -45,7 +45,8 @@ def write_sheet(query: Path, hits: Sequence[tuple[Path, float]], out: Path) -> N
 
 def _figure(path: Path, title: str) -> str:
     try:
-        Image.fromarray(read_image(path, max_side=400)).save(jpeg := io.BytesIO(), "JPEG")
+        jpeg = io.BytesIO()
+        Image.fromarray(read_image(path, max_side=400)).save(jpeg, "JPEG")
         source = base64.b64encode(jpeg.getvalue()).decode()
         picture = f'<img src="data:image/jpeg;base64,{source}" alt="{html.escape(path.name)}">'
     except ImageError:

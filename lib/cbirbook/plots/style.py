@@ -6,6 +6,8 @@ import matplotlib.pyplot as plt
 import seaborn as sns
 from matplotlib.figure import Figure
 
+from cbirbook.experiments import METHODS
+
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
     "#0072B2",
@@ -20,31 +22,32 @@ GREY, BLACK = "#777777", "#111111"
 PALETTE = ["#332288", "#999933", "#882255", "#44AA99", "#DDCC77", "#117733", "#AA4499", "#88CCEE"]
 MARKERS = "os^Dv<>P"
 
-_METHODS = {
-    "bovw": ("BoVW", GREY, "v"),
-    "vlad": ("VLAD+", ORANGE, "s"),
-    "fisher": ("IFV", GREEN, "^"),
-    "serve": ("SERVE", BLUE, "o"),
-    "egf": ("EGF", PURPLE, "D"),
-    "lgf": ("LGF", RED, "P"),
-    "lde": ("LDE", SKY, "<"),
-    "graphwords": ("graph words", "#B8A800", ">"),
-    "best": ("best", BLACK, "*"),
-    "dinov2": ("DINOv2", "#7F3C00", "X"),
+#: A method that is not here takes the colour and marker of its place among the series.
+_LOOKS = {
+    "bovw": (GREY, "v"),
+    "vlad": (ORANGE, "s"),
+    "fisher": (GREEN, "^"),
+    "serve": (BLUE, "o"),
+    "egf": (PURPLE, "D"),
+    "lgf": (RED, "P"),
+    "lde": (SKY, "<"),
+    "graphwords": ("#B8A800", ">"),
+    "best": (BLACK, "*"),
+    "dinov2": ("#7F3C00", "X"),
 }
-_NAMES = {"sift": "SIFT", "surf": "SURF", "rootsift": "RootSIFT", "lcs": "LCS", "lbp": "LBP"} | {
-    method: name for method, (name, _, _) in _METHODS.items()
-}
+_FEATURES = {"sift": "SIFT", "surf": "SURF", "rootsift": "RootSIFT", "lcs": "LCS", "lbp": "LBP"}
 
 
 def label(name: Any) -> str:
     """How the book writes a method's or a feature's name. Other values are left as they are."""
-    return _NAMES.get(name, f"{name:g}" if isinstance(name, float) else str(name))
+    if name in METHODS:
+        return METHODS[name].title
+    return _FEATURES.get(name, f"{name:g}" if isinstance(name, float) else str(name))
 
 
 def look(name: Any, place: int = 0) -> dict[str, Any]:
     """A series' label, colour and marker: a method's own, or else those of its `place`."""
-    _, colour, marker = _METHODS.get(name, (None, PALETTE[place % 8], MARKERS[place % 8]))
+    colour, marker = _LOOKS.get(name, (PALETTE[place % 8], MARKERS[place % 8]))
     return {"label": label(name), "color": colour, "marker": marker}
 
 

@@ -13,6 +13,7 @@ from cbirbook.metrics import unit_rows
 MAX_SAMPLE = 1000
 #: Below this many, a mean or an axis would be mostly the images themselves, so none is learnt.
 MIN_SAMPLE = 10
+_ROWS_AT_ONCE = 256
 
 
 class Whitening(TransformerMixin, BaseEstimator):
@@ -61,6 +62,11 @@ class Whitening(TransformerMixin, BaseEstimator):
         """Rows of length `scale_`, or zero."""
         check_is_fitted(self)
         rows = np.asarray(X, np.float32)
-        centred = rows - self.mean_
-        centred -= (centred @ self.axes_.T * self.cuts_) @ self.axes_
-        return unit_rows(centred) * (rows.any(axis=1, keepdims=True) * np.float32(self.scale_))
+        out = np.empty_like(rows)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            centred = rows[part] - self.mean_
+            centred -= (centred @ self.axes_.T * self.cuts_) @ self.axes_
+            out[part] = unit_rows(centred) * np.float32(self.scale_)
+        out[~rows.any(axis=1)] = 0
+        return out

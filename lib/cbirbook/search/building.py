@@ -3,18 +3,22 @@
 import contextlib
 import os
 import zipfile
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cbirbook.experiments.extraction import keypoints
 from cbirbook.files import replacing
 from cbirbook.images import ImageError, Photo, find_files, is_image
 from cbirbook.parallel import parallel_map
 from cbirbook.reranking import Sketch
-from cbirbook.search.encoder import Encoder, check_method, learn_encoder
+from cbirbook.retrieval.cache import Cache
+from cbirbook.retrieval.method import SearchEncoder
+from cbirbook.retrieval.photos import Photos, training_photos
+from cbirbook.retrieval.views import View
+from cbirbook.search.encoders import index_encoder
 from cbirbook.search.storage import IndexFile, IndexWriter
 from cbirbook.search.vectors import quantize
 
@@ -32,6 +36,8 @@ class Summary:
         Whether the vocabulary was learnt, and so every photo encoded, in this run.
     skipped : list of str
         For each file that could not be read, a message that names it.
+    notes : list of str
+        Where the index is not what its method's name and settings suggest.
     """
 
     n_photos: int
@@ -39,6 +45,7 @@ class Summary:
     n_dropped: int
     learnt: bool
     skipped: list[str]
+    notes: list[str] = field(default_factory=list)
 
 
 def build_index(
@@ -59,46 +66,61 @@ def build_index(
     method : str, optional
         By default, that of the existing index, or else "best".
     **settings
-        The method's settings. By default, those of the existing index.
+        The method's settings. By default, those of the existing index. Changing one that is for
+        querying encodes no photo again.
     """
-    folder, target = Path(photos).expanduser().resolve(), Path(out).expanduser()
+    folder = Path(photos).expanduser().resolve()
+    target = Path(out).expanduser()
     if not folder.is_dir():
         raise ValueError(f"{photos} is not a folder")
-    with contextlib.ExitStack() as stack:
-        old = (
-            stack.enter_context(contextlib.closing(IndexFile(target))) if target.exists() else None
-        )
-        method = method or (old.encoder.method if old else "best")
-        checked = check_method(method, settings)
-        stored = old.encoder.settings if old and old.encoder.method == method else {}
-        checked = checked | stored | {name: checked[name] for name in settings}
-        before = old.photos if old else []
-        entries, skipped = _survey(folder, before)
-        if len(entries) < 2:
-            raise ValueError(
-                " ".join(
-                    [
-                        f"an index needs two readable photos, and {folder} has {len(entries)}.",
-                        *skipped[:1],
-                    ]
-                )
-            )
-        known = {entry["digest"] for entry in before if entry["learnt"]}
-        outgrown = 2 * sum(entry["digest"] in known for entry in entries) <= len(entries)
-        kept = old if checked == stored and not outgrown else None
-        for entry in entries:
-            entry["learnt"] = kept is None or entry["digest"] in known
-        if kept is None or (kept.folder, kept.photos) != (folder, entries):
-            with replacing(target) as file, zipfile.ZipFile(file, "w") as archive:
-                sources = [Photo(folder / entry["path"]) for entry in entries]
-                encoder = kept.encoder if kept else learn_encoder(sources, method, checked)
-                writer = IndexWriter(archive)
-                _write_photos(writer, encoder, sources, entries, kept)
-                writer.manifest(encoder, folder=str(folder), photos=entries)
-    then, now = (
-        {(entry["path"], entry["digest"]) for entry in listed} for listed in (before, entries)
+    if not target.exists():
+        return _build(folder, target, None, method or "best", settings)
+    with contextlib.closing(IndexFile(target)) as old:
+        return _build(folder, target, old, method or old.method, settings)
+
+
+def _build(
+    folder: Path, target: Path, old: IndexFile | None, method: str, given: Mapping[str, object]
+) -> Summary:
+    same_method = old if old and old.method == method else None
+    stored = same_method.encoder.settings.plain() if same_method else {}
+    encoder = index_encoder(method, {**stored, **given})
+    before = old.photos if old else []
+    entries, skipped = _survey(folder, before)
+    if len(entries) < 2:
+        reason = f"an index needs two readable photos, and {folder} has {len(entries)}."
+        raise ValueError(" ".join([reason, *skipped[:1]]))
+    known = {entry["digest"] for entry in before if entry["learnt"]}
+    outgrown = 2 * sum(entry["digest"] in known for entry in entries) <= len(entries)
+    kept = (
+        same_method if same_method and _fits_alike(same_method, encoder) and not outgrown else None
     )
-    return Summary(len(entries), len(now - then), len(then - now), kept is None, skipped)
+    for entry in entries:
+        entry["learnt"] = kept is None or entry["digest"] in known
+    photos = Photos([Photo(folder / entry["path"]) for entry in entries], Cache(only=["keypoints"]))
+    encoder.views = kept.encoder.views if kept else _learn(method, encoder, photos)
+    notes = encoder.notes()
+    state = (folder, entries, encoder.settings)
+    if kept is None or state != (kept.folder, kept.photos, kept.encoder.settings):
+        with replacing(target) as file, zipfile.ZipFile(file, "w") as archive:
+            writer = IndexWriter(archive)
+            described = writer.described(method, encoder)
+            notes += _write_photos(writer, encoder, photos, entries, kept)
+            writer.manifest(folder=str(folder), photos=entries, encoder=described)
+    then = {(entry["path"], entry["digest"]) for entry in before}
+    now = {(entry["path"], entry["digest"]) for entry in entries}
+    return Summary(len(entries), len(now - then), len(then - now), kept is None, skipped, notes)
+
+
+def _fits_alike(old: IndexFile, encoder: SearchEncoder[Any]) -> bool:
+    return bool(old.encoder.settings.plain("fitting") == encoder.settings.plain("fitting"))
+
+
+def _learn(method: str, encoder: SearchEncoder[Any], photos: Photos) -> list[View]:
+    """Fit a twin, so that the photos are encoded by nothing but what the index will hold."""
+    twin = index_encoder(method, encoder.settings.plain())
+    sample = photos.take(training_photos(len(photos), encoder.settings.seed))
+    return twin.fit(sample).views
 
 
 def _survey(folder: Path, before: list[Entry]) -> tuple[list[Entry], list[str]]:
@@ -134,32 +156,43 @@ def _survey(folder: Path, before: list[Entry]) -> tuple[list[Entry], list[str]]:
 
 def _write_photos(
     writer: IndexWriter,
-    encoder: Encoder,
-    photos: list[Photo],
+    encoder: SearchEncoder[Any],
+    photos: Photos,
     entries: list[Entry],
     old: IndexFile | None,
-) -> None:
-    stored = {entry["digest"]: number for number, entry in enumerate(old.photos)} if old else {}
+) -> list[str]:
+    """Add each photo's vector and sketch, from `old` where it has them. Return any notes."""
+    places = {entry["digest"]: number for number, entry in enumerate(old.photos)} if old else {}
+    reranker = encoder.reranker()
+    stretches = []  # how much longer each new row is than its vector
 
     def encode(number: int) -> tuple[np.ndarray, float, Sketch | None]:
-        if old and (place := stored.get(entries[number]["digest"])) is not None:
-            return (
-                old.rows[place],
-                old.scales[place],
-                old.sketch(place) if encoder.verifies else None,
-            )
-        points = keypoints(photos[number]) if encoder.needs_keypoints else None
-        sketch = Sketch.of(points) if encoder.verifies and points is not None else None
-        return *quantize(encoder.encode(photos[number].read(), points)), sketch
+        picture = photos[number]
+        place = places.get(entries[number]["digest"])
+        if old and place is not None:
+            row, scale = old.rows[place], old.scales[place]
+            if reranker and old.has_sketches:
+                return row, scale, old.sketch(place)
+        else:
+            encoded = encoder.encode(picture)
+            vector = encoder.vector(encoded)
+            row, scale = quantize(vector)
+            if scale:
+                stretches.append(np.linalg.norm(encoded) / np.linalg.norm(vector))
+        return row, scale, reranker.sketch(picture) if reranker else None
 
     rows, scales, written = [], [], set()
-    for number, (row, scale, sketch) in enumerate(
-        parallel_map(encode, range(len(photos)), "indexing")
-    ):
+    results = parallel_map(encode, range(len(photos)), "indexing")
+    for entry, (row, scale, sketch) in zip(entries, results, strict=True):
         rows.append(row)
         scales.append(scale)
-        if sketch is not None and (digest := entries[number]["digest"]) not in written:
-            writer.sketch(digest, sketch)
-            written.add(digest)
+        if sketch is not None and entry["digest"] not in written:
+            writer.sketch(entry["digest"], sketch)
+            written.add(entry["digest"])
     writer.array("rows", np.array(rows))
     writer.array("scales", np.array(scales, np.float32))
+    if stretches and max(stretches) > 1.01 * min(stretches):
+        return [
+            "These signatures differ in length. An index ranks by their cosine, unlike evaluate."
+        ]
+    return []

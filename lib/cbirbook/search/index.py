@@ -1,15 +1,17 @@
 """Search a stored index."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from cbirbook.features import sift
-from cbirbook.images import read_image
+from cbirbook.images import Photo
 from cbirbook.parallel import parallel_map
-from cbirbook.reranking import Sketch, count_inliers, rerank
+from cbirbook.retrieval.cache import Cache
+from cbirbook.retrieval.method import Gallery
+from cbirbook.retrieval.photos import Picture
 from cbirbook.search.storage import IndexFile
 from cbirbook.search.vectors import similarities
 
@@ -44,34 +46,24 @@ class PhotoIndex:
         """
         if top < 1:
             raise ValueError(f"top must be at least 1, not {top}")
-        file, encoder, image = self._file, self._file.encoder, read_image(query)
-        points = sift(image) if encoder.needs_keypoints else None
-        if not (vector := encoder.encode(image, points)).any():
+        file = self._file
+        picture = Picture(Photo(Path(query)), Cache(only=[]))  # nothing of a query is kept
+        picture.pixels()  # so that an unreadable one gets the reader's own message
+        vector = file.encoder.vector(file.encoder.encode(picture))
+        if not vector.any():
             raise ValueError(f"{query} is blank or tiny: it has nothing to search by")
         scores = similarities(file.rows, file.scales, vector)
-        if encoder.verifies and points is not None:
-            scores = self._rerank(scores, Sketch.of(points))
+        if reranker := file.encoder.reranker():
+            on_all_cores = partial(parallel_map, description="verifying")
+            gallery = Gallery(file.sketch, self._similarities_of, on_all_cores)
+            scores = reranker.rerank(scores, reranker.sketch(picture), gallery)
         return [
             Hit(file.folder / file.photos[number]["path"], float(scores[number]))
             for number in np.argsort(-scores, kind="stable")[:top]
             if np.isfinite(scores[number])
         ]
 
-    def _rerank(self, scores: np.ndarray, query: Sketch) -> np.ndarray:
+    def _similarities_of(self, numbers: np.ndarray) -> np.ndarray:
         file = self._file
-
-        def inliers_with(numbers: np.ndarray) -> np.ndarray:
-            sketches = [file.sketch(number) for number in numbers]
-            return np.array(
-                list(parallel_map(lambda other: count_inliers(query, other), sketches, "verifying"))
-            )
-
-        def similarities_of(numbers: np.ndarray) -> np.ndarray:
-            return similarities(
-                file.rows, file.scales, file.scales[numbers] @ file.rows[numbers] / len(numbers)
-            )
-
-        settings = file.encoder.settings
-        return rerank(
-            scores, inliers_with, similarities_of, settings["shortlist"], settings["expand"]
-        )
+        mean = file.scales[numbers] @ file.rows[numbers] / len(numbers)
+        return similarities(file.rows, file.scales, mean)

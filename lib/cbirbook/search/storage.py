@@ -1,8 +1,4 @@
-"""The index file: a zip of one JSON manifest and NumPy arrays. Nothing in it is a pickle.
-
-The attributes of the classes in `_classes` are part of the format. To rename one, raise `FORMAT`
-and migrate in `IndexFile`; the index of each format in ``tests/files`` must still open.
-"""
+"""The index file: a zip of one JSON manifest and NumPy arrays. Nothing in it is a pickle."""
 
 import contextlib
 import json
@@ -13,31 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from cbirbook.experiments.encoding import Projection
-from cbirbook.manifold import MultiGraphEmbedding
-from cbirbook.manifold.graph import Graph, Spectrum
-from cbirbook.reranking import Sketch, Whitening
-from cbirbook.search.encoder import Encoder, View
-from cbirbook.signatures import Signature
+from cbirbook.reranking import Sketch
+from cbirbook.retrieval.method import SearchEncoder
+from cbirbook.search import state
 
 FORMAT = 1
 MANIFEST = "cbirbook-index.json"
-
-
-def _classes() -> dict[str, type]:
-    """The only classes that an index may name."""
-    kinds: list[type] = [Signature]
-    for kind in kinds:
-        kinds += kind.__subclasses__()
-    kinds += [Encoder, View, Projection, Whitening, MultiGraphEmbedding, Graph, Spectrum]
-    return {kind.__name__: kind for kind in kinds}
 
 
 class IndexWriter:
     """Adds members to a new index."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive, self._n_arrays = archive, 0
+        self._archive = archive
+        self._n_arrays = 0
 
     def array(self, name: str, values: np.ndarray) -> None:
         with self._archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -47,22 +32,19 @@ class IndexWriter:
         for part, values in sketch._asdict().items():
             self.array(f"{part}/{digest}", values)
 
-    def manifest(self, encoder: Encoder, **fields: object) -> None:
-        text = json.dumps({"format": FORMAT, **fields, "encoder": self._plain(encoder)})
-        self._archive.writestr(MANIFEST, text)
+    def described(self, method: str, encoder: SearchEncoder[Any]) -> dict[str, Any]:
+        """Add the encoder's arrays, and return the rest of it, for `manifest`."""
 
-    def _plain(self, value: Any) -> Any:
-        if isinstance(value, np.ndarray):
+        def add(values: np.ndarray) -> str:
             self._n_arrays += 1
-            self.array(name := f"encoder/{self._n_arrays}", value)
-            return {"array": name}
-        if isinstance(value, list | tuple):
-            return [self._plain(item) for item in value]
-        if isinstance(value, dict):
-            return {"fields": {name: self._plain(item) for name, item in value.items()}}
-        if type(value) in _classes().values():
-            return {"class": type(value).__name__} | self._plain(vars(value))
-        return value.item() if isinstance(value, np.generic) else value
+            name = f"encoder/{self._n_arrays}"
+            self.array(name, values)
+            return name
+
+        return state.describe(method, encoder, add)
+
+    def manifest(self, **fields: object) -> None:
+        self._archive.writestr(MANIFEST, json.dumps({"format": FORMAT, **fields}))
 
 
 class IndexFile:
@@ -74,7 +56,8 @@ class IndexFile:
     photos : list of dict
         Each photo's "path" below `folder`, its "size", "mtime_ns" and "digest", and whether the
         encoder was "learnt" with it in the collection.
-    encoder : Encoder
+    method : str
+    encoder : SearchEncoder
     rows : ndarray of shape (n_photos, n_dimensions), int8
     scales : ndarray of shape (n_photos,)
         A photo's vector is its row times its scale.
@@ -93,17 +76,19 @@ class IndexFile:
         if version > FORMAT:
             raise ValueError(f"{path} has the newer format {version}: upgrade cbirbook to open it")
         with self._reading():
-            self.folder, self.photos = Path(manifest["folder"]), manifest["photos"]
-            self.encoder: Encoder = self._restored(manifest["encoder"])
-            self.rows, self.scales = self._array("rows"), self._array("scales")
+            self.folder = Path(manifest["folder"])
+            self.photos = manifest["photos"]
+            self.method, self.encoder = state.restore(manifest["encoder"], self._array)
+            self.rows = self._array("rows")
+            self.scales = self._array("scales")
             if not len(self.photos) == len(self.rows) == len(self.scales):
                 raise ValueError("its lists of photos and of vectors differ")
+        self.has_sketches = self.encoder.reranker() is not None
 
     def sketch(self, number: int) -> Sketch:
         with self._reading():
-            return Sketch(
-                *(self._array(f"{part}/{self.photos[number]['digest']}") for part in Sketch._fields)
-            )
+            digest = self.photos[number]["digest"]
+            return Sketch(*(self._array(f"{part}/{digest}") for part in Sketch._fields))
 
     def close(self) -> None:
         self._archive.close()
@@ -112,24 +97,12 @@ class IndexFile:
         with self._archive.open(f"{name}.npy") as member:
             return np.lib.format.read_array(member, allow_pickle=False)
 
-    def _restored(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return [self._restored(item) for item in value]
-        if not isinstance(value, dict):
-            return value
-        if "array" in value:
-            return self._array(value["array"])
-        fields = {name: self._restored(item) for name, item in value["fields"].items()}
-        if "class" not in value:
-            return fields
-        restored: object = object.__new__(_classes()[value["class"]])
-        vars(restored).update(fields)
-        return restored
-
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
         try:
             yield
+        except state.NeedsCode as error:
+            raise ValueError(f"{self.path} {error}") from None
         except Exception as error:  # zipfile, json and NumPy each report damage in their own ways
             raise ValueError(
                 f"{self.path} is damaged ({error}): delete it and index again"

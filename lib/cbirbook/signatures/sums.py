@@ -3,10 +3,11 @@
 import numba
 import numpy as np
 
-from cbirbook.numerics import fast_exp
+from cbirbook.numerics import calls_fast_exp, fast_exp
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@calls_fast_exp
 def softmax_terms(scores: np.ndarray, words: np.ndarray, scale: float) -> np.ndarray:
     """Turn (K, n) scores into ``exp(scale · (score − best))`` in place, and return 1 / each sum.
 
@@ -45,7 +46,8 @@ def word_means(values: np.ndarray, words: np.ndarray, n_words: int) -> np.ndarra
 def word_variances(descriptors: np.ndarray, words: np.ndarray, n_words: int) -> np.ndarray:
     """The variance of each word's descriptors along each dimension: shape (K, D)."""
     deviations = descriptors - word_means(descriptors, words, n_words)[words]
-    return word_means(deviations**2, words, n_words)
+    drift = word_means(deviations, words, n_words)  # what float32 lost of means far from the origin
+    return (word_means(deviations**2, words, n_words) - drift**2).clip(0)
 
 
 def variance_floor(descriptors: np.ndarray) -> float:

@@ -1,53 +1,39 @@
-"""Rank by the Euclidean distance between signatures."""
+"""Make a method of a user's `Signature`, with settings read from its constructor."""
 
-from dataclasses import replace
-from functools import partial
-from typing import Any
+import inspect
+from dataclasses import make_dataclass
+from typing import Annotated, Any, get_args, get_origin
 
-from cbirbook.datasets import Dataset
-from cbirbook.experiments.encoding import (
-    FEATURES,
-    SAMPLE_SIZE,
-    Features,
-    Recipe,
-    concatenate,
-    encode,
-)
-from cbirbook.experiments.pipelines import Index, Method
-from cbirbook.experiments.settings import settings_of
-from cbirbook.metrics import distances_within
-from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector, Signature
+from cbirbook.retrieval.method import Method
+from cbirbook.retrieval.methods.signatures import ResidualSettings, SignatureSettings, by_signature
+from cbirbook.retrieval.settings import Setting, fitting
+from cbirbook.signatures import Signature
 from cbirbook.signatures.base import ResidualSignature
-
-#: The four that the SERVE paper compares.
-SIGNATURES = {"bovw": BoVW, "vlad": VLAD, "fisher": FisherVector, "serve": SERVE}
-
-
-def recipes(
-    kind: type[Signature],
-    features: Features = "rootsift",
-    seed: int = 0,
-    sample_size: int = SAMPLE_SIZE,
-    vocabulary: str = "",
-    adapt: bool = False,
-    **parameters: Any,
-) -> list[Recipe]:
-    """One recipe for each view that `features` names."""
-    return [
-        Recipe(kind(**parameters), feature, seed, sample_size, vocabulary, adapt)
-        for feature in FEATURES
-        if features in (feature, "all")
-    ]
 
 
 def signature_method(kind: type[Signature], **defaults: object) -> Method:
     """The method that ranks by this signature. Its parameters become settings."""
+    base = ResidualSettings if issubclass(kind, ResidualSignature) else SignatureSettings
+    settings = base.fields()
+    for name, parameter in inspect.signature(kind, eval_str=True).parameters.items():
+        if parameter.default is parameter.empty or name == "random_state":
+            continue
+        if name in settings:
+            defaults.setdefault(name, parameter.default)
+        else:
+            settings[name] = _setting(parameter, f"a parameter of {kind.__name__}")
+    fields = [
+        (name, setting.kind, fitting(defaults.get(name, setting.default), setting.meaning))
+        for name, setting in settings.items()
+    ]
+    made = make_dataclass(f"{kind.__name__}Settings", fields, bases=(base,), frozen=True)
+    return by_signature(kind.__name__, kind, made)
 
-    def build(dataset: Dataset, **settings: Any) -> Index:
-        rows = concatenate([encode(dataset, recipe) for recipe in recipes(kind, **settings)])
-        return Index(distances_within(rows), {"dimensions": rows.shape[1]})
 
-    settings = settings_of(recipes, skip=[] if issubclass(kind, ResidualSignature) else ["adapt"])
-    settings |= settings_of(kind, skip=["random_state"])
-    settings |= {name: replace(settings[name], default=value) for name, value in defaults.items()}
-    return Method(build, settings, "serve", partial(recipes, kind))
+def _setting(parameter: inspect.Parameter, meaning: str) -> Setting:
+    kind = parameter.annotation
+    if kind is parameter.empty:
+        kind = Any if parameter.default is None else type(parameter.default)
+    if get_origin(kind) is Annotated:
+        meaning = next((note for note in get_args(kind) if isinstance(note, str)), meaning)
+    return Setting(parameter.name, kind, parameter.default, meaning)

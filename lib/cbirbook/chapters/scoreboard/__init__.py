@@ -1,0 +1,1 @@
+"""Every claim and every method, side by side."""

@@ -1,0 +1,1 @@
+"""LDE with negative voting."""

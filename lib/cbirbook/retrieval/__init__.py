@@ -1,0 +1,1 @@
+"""Photos in, rankings out: the cache, and each method written once for all its uses."""

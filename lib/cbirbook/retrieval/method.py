@@ -1,0 +1,165 @@
+"""What a method is: settings, and an encoder that `evaluate`, `index` and the notebooks all use."""
+
+import typing
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from cbirbook.metrics import distances_within, unit_rows
+from cbirbook.reranking import Sketch
+from cbirbook.retrieval.photos import Detector, Photos, Picture
+from cbirbook.retrieval.settings import Settings, fitting
+from cbirbook.retrieval.views import Recipe, View
+
+#: From the numbers of some queries to their distances from every photo.
+Distances = Callable[[np.ndarray], np.ndarray]
+
+
+class Protocol(NamedTuple):
+    """What a fit is shown of a data set."""
+
+    hold_out: bool = False  # it is made once for each fold, without that fold's queries
+    use_labels: bool = False
+    use_boxes: bool = False  # even where the set's own protocol shows whole photos
+
+
+class Gallery(NamedTuple):
+    """What a reranker may ask of the photos that are searched, in memory or in an index."""
+
+    sketch: Callable[[int], Sketch]
+    similarities_of: Callable[[np.ndarray], np.ndarray]  # some photos' mean, to every photo
+    map: Callable[..., Iterable[Any]] = map  # parallel, where the queries are not
+
+
+class Reranker(typing.Protocol):
+    """A second look at the photos that a query finds most similar."""
+
+    def sketch(self, picture: Picture) -> Sketch: ...
+
+    def rerank(self, similarities: np.ndarray, query: Sketch, gallery: Gallery) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class SearchSettings(Settings):
+    """What every method takes that can serve an index."""
+
+    hold_out: bool = fitting(False, "keep the queries out of all learning, as an index must")
+
+
+S = TypeVar("S", bound=Settings)
+Search = TypeVar("Search", bound=SearchSettings)
+
+
+class Encoder(ABC, Generic[S]):
+    """A method with its settings: it turns a collection into rows, and rows into distances.
+
+    Attributes
+    ----------
+    details : dict
+        Plain facts about the fit, which go into its record.
+    """
+
+    #: Whether it learns from labels, under some settings.
+    takes_labels = False
+
+    def __init__(self, settings: S) -> None:
+        self.settings = settings
+        self.details: dict[str, Any] = {}
+
+    def protocol(self, has_labels: bool) -> Protocol:
+        """By default there is one fit, on all the photos and without labels."""
+        return Protocol()
+
+    def recipes(self) -> list[Recipe]:
+        """The signatures that it starts from, so that a study can compute many runs' together."""
+        return []
+
+    def detector(self) -> Detector | None:
+        """What finds the keypoints that it starts from, so that their cost can be counted."""
+        return None
+
+    @abstractmethod
+    def fit_transform(
+        self, photos: Photos, training: np.ndarray, labels: np.ndarray | None
+    ) -> np.ndarray:
+        """Learn from the photos numbered in `training`, with their `labels`, and encode all."""
+
+    def distances(self, rows: np.ndarray, photos: Photos, candidates: np.ndarray) -> Distances:
+        """How queries are answered. By default, by the Euclidean distance between rows."""
+        return distances_within(rows)
+
+
+class SearchEncoder(Encoder[Search]):
+    """An encoder of photos that it has never seen, which can therefore serve an index.
+
+    Attributes
+    ----------
+    views : list of View
+        All that `fit` learnt. It is what an index stores.
+    """
+
+    def __init__(self, settings: Search) -> None:
+        super().__init__(settings)
+        self.views: list[View] = []
+
+    def protocol(self, has_labels: bool) -> Protocol:
+        return Protocol(self.settings.hold_out)
+
+    def fit(self, photos: Photos) -> Self:
+        """Learn from some photos. By default there is nothing to learn."""
+        return self
+
+    @abstractmethod
+    def encode(self, picture: Picture) -> np.ndarray:
+        """One photo's row. Zeros for a blank one."""
+
+    def fit_transform(self, photos: Photos, training: np.ndarray, labels: object) -> np.ndarray:
+        self.fit(photos.take(training))
+        return np.array(list(photos.map(self.encode, "encoding")))
+
+    def vector(self, row: np.ndarray) -> np.ndarray:
+        """A row as an index holds it: the product of two is their similarity."""
+        return unit_rows(row)
+
+    def reranker(self) -> Reranker | None:
+        return None
+
+    def check_for_index(self) -> None:
+        """Refuse settings under which an index could not rank as `evaluate` does."""
+
+    def notes(self) -> list[str]:
+        """Where this fit is not what the method's name and settings suggest."""
+        return []
+
+
+@dataclass(frozen=True)
+class Method:
+    """An entry in the table of methods.
+
+    Attributes
+    ----------
+    title : str
+        Its name in tables and figures.
+    settings : type
+        A frozen dataclass derived from `Settings`.
+    encoder : callable
+        From settings to an `Encoder`.
+    chapter : str
+        The chapter that teaches it. Others run it only if they teach no method of their own.
+    needs : str
+        A package from an extra, without which it cannot run.
+    """
+
+    title: str
+    settings: type[Settings]
+    encoder: Callable[[Any], Encoder[Any]]
+    chapter: str = ""
+    needs: str = ""
+
+    @property
+    def is_installed(self) -> bool:
+        return not self.needs or find_spec(self.needs) is not None

@@ -1,0 +1,1 @@
+"""One file for each method. `cbirbook.experiments.methods` gives them their names."""

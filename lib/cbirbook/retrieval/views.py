@@ -1,0 +1,172 @@
+"""From photos to signatures of one kind of descriptor: sample, learn, then encode one by one."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache as memoize
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from threadpoolctl import threadpool_limits
+
+from cbirbook import datasets
+from cbirbook.metrics import unit_rows
+from cbirbook.retrieval.photos import Feature, Photos, Picture, describe, training_sample
+from cbirbook.signatures import Signature, learn_vocabulary
+
+ROOTSIFT_DIMENSIONS = 64
+SAMPLE_SIZE = 100_000
+_DESCRIPTORS_PER_WORD = 10
+_SIGNATURES_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that decides one view's signatures, besides the photos."""
+
+    signature: Signature
+    feature: Feature
+    seed: int = 0
+    sample_size: int = SAMPLE_SIZE
+    vocabulary: str = ""  # another data set to learn on
+    adapt: bool = False
+
+
+@dataclass(frozen=True)
+class Projection:
+    """The PCA that reduces RootSIFT. Other features pass through."""
+
+    mean: np.ndarray | None = None
+    axes: np.ndarray | None = None
+
+    def __call__(self, descriptors: np.ndarray) -> np.ndarray:
+        return descriptors if self.axes is None else (descriptors - self.mean) @ self.axes.T
+
+
+@dataclass(frozen=True)
+class View:
+    """A recipe once it is learnt. `embedding` is a fitted transformer of its signatures."""
+
+    feature: Feature
+    projection: Projection
+    signature: Signature
+    embedding: Any = None
+
+    def encode(self, picture: Picture) -> np.ndarray:
+        """Shape (1, n_dimensions)."""
+        descriptors = self.projection(describe(picture, self.feature))
+        row = self.signature.transform([descriptors])
+        return row if self.embedding is None else self.embedding.transform(row)
+
+
+@threadpool_limits.wrap(1, user_api="blas")  # so that a seed means the same on any number of cores
+def learn(photos: Photos, recipes: Sequence[Recipe]) -> list[View]:
+    """Fit recipes that differ only in their signature and in `adapt`, on one shared sample."""
+    first = recipes[0]
+
+    @memoize
+    def sample_of(name: str) -> list[np.ndarray]:
+        source = Photos(datasets.load(name).photos, photos.cache) if name else photos
+        return training_sample(source, first.feature, first.sample_size, first.seed)
+
+    @memoize
+    def words(n_words: int) -> np.ndarray:
+        return learn_vocabulary(projection(pooled), n_words, first.seed)
+
+    pooled = np.concatenate(sample_of(first.vocabulary))
+    projection = learn_projection(pooled) if first.feature == "rootsift" else Projection()
+    sample = list(map(projection, sample_of(first.vocabulary)))
+    views = []
+    for recipe in recipes:
+        signature = clone(recipe.signature).set_params(random_state=recipe.seed)
+        signature.fit(sample, centres=words(signature.n_words))
+        if recipe.adapt:
+            signature.adapt(map(projection, sample_of("")))
+        views.append(View(recipe.feature, projection, signature))
+    return views
+
+
+def learn_projection(descriptors: np.ndarray) -> Projection:
+    """Their leading principal axes, if there are descriptors enough."""
+    if len(descriptors) <= ROOTSIFT_DIMENSIONS:
+        return Projection()
+    pca = PCA(ROOTSIFT_DIMENSIONS, svd_solver="covariance_eigh")
+    # In float32 the axes depend on the number of threads, and k-means amplifies that.
+    pca.fit(descriptors.astype(np.float64))
+    return Projection(pca.mean_.astype(np.float32), pca.components_.astype(np.float32))
+
+
+def affordable(photos: Photos, recipe: Recipe) -> Recipe | None:
+    """The recipe with as many words as these photos can support, or None if they support none."""
+    if recipe.vocabulary:
+        return recipe
+    counts = (len(describe(photos[number], recipe.feature)) for number in range(len(photos)))
+    n_words = 0
+    for total in itertools.accumulate(counts):
+        n_words = total // _DESCRIPTORS_PER_WORD
+        if n_words >= recipe.signature.n_words:
+            return recipe
+    if not n_words:
+        return None
+    return replace(recipe, signature=clone(recipe.signature).set_params(n_words=n_words))
+
+
+def encode(photos: Photos, views: Sequence[View]) -> list[np.ndarray]:
+    """Every photo's signature in each of the views that one call of `learn` gave."""
+
+    def encode_one(picture: Picture) -> list[np.ndarray]:
+        descriptors = views[0].projection(describe(picture, views[0].feature))
+        return [view.signature.transform([descriptors])[0] for view in views]
+
+    tables = [np.empty((len(photos), len(row)), np.float32) for row in encode_one(photos[0])]
+    for number, rows in enumerate(photos.map(encode_one, f"encoding {views[0].feature}")):
+        for table, row in zip(tables, rows, strict=True):
+            table[number] = row
+    return tables
+
+
+def signatures(photos: Photos, recipe: Recipe, training: np.ndarray | None = None) -> np.ndarray:
+    """Learn from the `training` photos, or from all, and encode all. Cached."""
+    known = photos if training is None else photos.take(training)
+    key = _key(photos, known, recipe)
+    arrays = photos.cache.cached(key, lambda: {"rows": encode(photos, learn(known, [recipe]))[0]})
+    return arrays["rows"]
+
+
+def prepare(photos: Photos, recipes: Sequence[Recipe]) -> None:
+    """Cache `signatures` for many recipes, sharing the passes over the photos where they can."""
+    batches: dict[object, dict[str, Recipe]] = {}
+    for recipe in recipes:
+        key = _key(photos, photos, recipe)
+        if key is not None and photos.cache.load(key) is None:
+            shared = (recipe.feature, recipe.seed, recipe.sample_size, recipe.vocabulary)
+            batches.setdefault(shared, {})[key] = recipe
+    step = max(1, _SIGNATURES_AT_ONCE // len(photos))
+    for batch in batches.values():
+        for start in range(0, len(batch), step):
+            keys = list(batch)[start : start + step]
+            views = learn(photos, [batch[key] for key in keys])
+            for key, rows in zip(keys, encode(photos, views), strict=True):
+                photos.cache.store(key, {"rows": rows})
+
+
+def concatenate(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """Views side by side, at unit length so that an image that lacks one gains nothing by it."""
+    return blocks[0] if len(blocks) == 1 else unit_rows(np.hstack(blocks))
+
+
+def _key(photos: Photos, known: Photos, recipe: Recipe) -> str | None:
+    kind = type(recipe.signature)
+    borrowed = Photos(datasets.load(recipe.vocabulary).photos).digests if recipe.vocabulary else []
+    return photos.cache.key(
+        "signatures",
+        [signatures, prepare, kind],
+        photos.digests,
+        known.digests,
+        borrowed,
+        kind.__name__,
+        recipe.signature.get_params(),
+        [recipe.feature, recipe.seed, recipe.sample_size, recipe.adapt],
+    )

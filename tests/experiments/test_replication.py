@@ -1,0 +1,73 @@
+import json
+import shutil
+
+import joblib
+import pytest
+
+from cbirbook import datasets
+from cbirbook.chapters.serve import study as serve
+from cbirbook.experiments import evaluate, records, replication
+from cbirbook.experiments.plan import Experiment, grid
+
+
+@pytest.fixture
+def small_study(album, tmp_path, monkeypatch):
+    (tmp_path / "data" / "holidays").mkdir(parents=True)
+    for number, path in enumerate(sorted(album.rglob("*.jpg"))):
+        shutil.copy(
+            path, tmp_path / "data" / "holidays" / f"{100000 + number // 3 * 100 + number % 3}.jpg"
+        )
+    monkeypatch.setenv("CBIRBOOK_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("CBIRBOOK_RESULTS", str(tmp_path / "results"))
+    runs = grid(["bovw", "serve"], n_words=4, sample_size=2000, seed=[0, 1])
+    monkeypatch.setattr(serve, "EXPERIMENTS", [Experiment("small", ["holidays", "ucid"], runs)])
+    return tmp_path / "results" / "serve" / "small.Holidays-12.json"
+
+
+def test_replicate_records_what_evaluate_gives_and_resumes(cli, small_study, monkeypatch):
+    assert cli("replicate", "serve").stdout.strip() == str(small_study)
+    runs = records.load("serve").where("small")
+    live = evaluate("holidays", "serve", n_words=4, sample_size=2000, seed=1)
+    assert runs.where(method="serve", seed=1).score == pytest.approx(live.score, abs=1e-3)
+    assert runs.about["fingerprint"] == live.dataset.fingerprint
+    a, b = runs.where(method="serve"), runs.where(method="bovw")
+    assert a.minus(b).estimate == pytest.approx(a.score - b.score, abs=0.01)
+    with pytest.raises(ValueError, match="several configurations"):
+        _ = runs.score
+    first = small_study.read_text()
+    small_study.unlink()
+    monkeypatch.setattr(replication, "_row", lambda *_: pytest.fail("a run was repeated"))
+    cli("replicate", "serve")
+    assert small_study.read_text() == first
+
+
+def timings():
+    """Replicate `serve`'s real timing, a record at a time."""
+    twice = [Experiment(name, ["holidays"], measure=serve.time_encoding) for name in "ab"]
+    for path in replication.replicate({"serve": twice}):
+        record = json.loads(path.read_text())
+        yield record["machine"], record["rows"]
+
+
+def test_a_timing_is_reused_only_to_resume_and_only_on_its_own_machine(
+    small_study, empty_cache, monkeypatch
+):
+    interrupted = next(timings())
+    with monkeypatch.context() as patch:
+        patch.setattr(joblib, "cpu_count", lambda: 99)
+        machine, rows = next(timings())
+    assert "99 cores" in machine and rows != interrupted[1]
+    resumed, _ = timings()
+    assert resumed == interrupted
+    assert next(timings()) != interrupted
+
+
+def test_other_images_under_a_recorded_name_become_a_subset_of_their_own(cli, small_study):
+    cli("replicate", "serve")
+    first = small_study.read_bytes()
+    with datasets.load("holidays").paths[0].open("ab") as file:
+        file.write(b"changed")
+    cli("replicate", "serve")
+    subsets = set(records.load("serve").where("small").table["subset"])
+    assert subsets == {"Holidays-12", f"Holidays-12-{datasets.load('holidays').fingerprint[:6]}"}
+    assert small_study.read_bytes() == first

@@ -1,0 +1,84 @@
+"""An index is `evaluate` with the queries held out."""
+
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from cbirbook import datasets
+from cbirbook.experiments import METHODS, evaluate
+from cbirbook.experiments.pipelines.signatures import signature_method
+from cbirbook.features import network
+from cbirbook.metrics import unit_rows
+from cbirbook.search import PhotoIndex, build_index, building
+from cbirbook.search.encoders import indexable
+from tests.own_signature import MaxResidual
+
+SMALL = {"n_words": 8, "sift_words": 8, "sample_size": 3000, "shortlist": 8}
+
+
+@pytest.fixture(scope="module")
+def split(demo, tmp_path_factory):
+    """Six objects, each with four training photos and two queries."""
+    root = tmp_path_factory.mktemp("split")
+    for number, path in enumerate(demo.paths[:36]):
+        folder = root / ("test" if number in demo.queries else "train") / path.parent.name
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder)
+    return root
+
+
+@pytest.fixture(autouse=True)
+def stand_ins(monkeypatch):
+    monkeypatch.setitem(METHODS, "maxres", signature_method(MaxResidual))
+
+    def thumbnail(image):
+        return unit_rows(cv2.resize(image, (6, 6)).ravel().astype(np.float32) - 128)
+
+    if not METHODS["dinov2"].is_installed:
+        monkeypatch.setattr(network, "dinov2", thumbnail)
+
+
+CASES = [(method, {}) for method in [*indexable(), "maxres"]]
+CASES += [("serve", {"features": "all"}), ("lgf", {"exact": True}), ("best", {"expand": False})]
+
+
+@pytest.mark.parametrize(("method", "changes"), CASES)
+def test_index_and_evaluate_rank_alike(split, tmp_path, monkeypatch, method, changes):
+    """Exactly so, but for the index's rounding to 8 bits, which moves a score by little."""
+    settings = {k: v for k, v in SMALL.items() if k in METHODS[method].settings.fields()} | changes
+    data = datasets.load(split)
+    result = evaluate(data, method, hold_out=True, **settings)
+
+    def searched(file):
+        build_index(split / "train", file, method, **settings)
+        with PhotoIndex(file) as index:
+            return [dict(index.search(data.paths[query], top=99)) for query in data.queries]
+
+    rounded = searched(tmp_path / "rounded")
+    monkeypatch.setattr(building, "quantize", lambda vector: (vector, 1.0))
+    exact = searched(tmp_path / "exact")
+    for top, scores, rounded_scores in zip(result.top, exact, rounded, strict=True):
+        in_its_order = [scores[data.paths[image]] for image in top]
+        assert in_its_order == pytest.approx(list(scores.values())[:10], abs=1e-5)  # float32's ties
+        assert rounded_scores == pytest.approx(scores, abs=0.01 * max(1, *scores.values()))
+
+
+def test_an_index_of_graphs_says_what_it_is(cli, split, tmp_path):
+    small = ["--method", "lgf", "--set", "n_words=8", "--out", tmp_path / "i"]
+    note = cli("index", split / "train", *small).stderr
+    paper = evaluate(split, "lgf", n_words=8, hold_out=True, residual=0).details["dimensions"]
+    assert "hold_out=true" in note and f"the paper's {paper:,} dimensions, and 1,744 of" in note
+    assert "cannot be false" in cli("index", split / "train", *small, "--set", "hold_out=0").stderr
+
+
+def test_an_index_says_where_else_it_differs(split, tmp_path):
+    def notes(**settings):
+        return " ".join(build_index(split / "train", tmp_path / "i", "vlad", **settings).notes)
+
+    assert notes(n_words=8) == ""
+    assert "by their cosine" in notes(normalization="none")
+    for path in sorted((split / "train").rglob("*.jpg"))[:2]:
+        shutil.copy(path, tmp_path)
+    assert "support only" in build_index(tmp_path, tmp_path / "j", "vlad", n_words=999).notes[0]

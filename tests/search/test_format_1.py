@@ -1,0 +1,104 @@
+"""Indexes that release 0.1.0 made of 12 demo photos. These files must never be regenerated."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cbirbook.experiments import METHODS
+from cbirbook.experiments.pipelines.signatures import signature_method
+from cbirbook.features import network
+from cbirbook.search import PhotoIndex, build_index, storage
+from cbirbook.signatures import SERVE
+from tests.own_signature import MaxResidual
+
+FILES = Path(__file__).parents[1] / "files"
+QUERY = FILES / "format-1-query.png"
+SCORES = json.loads((FILES / "format-1.json").read_text())
+
+
+def scores(index):
+    with PhotoIndex(index) as photos:
+        return {hit.path.name: hit.score for hit in photos.search(QUERY, top=99)}
+
+
+def manifest(index):
+    with zipfile.ZipFile(index) as archive:
+        return json.loads(archive.read(storage.MANIFEST))
+
+
+@pytest.mark.parametrize("method", SCORES)
+def test_it_opens_and_gives_the_scores_that_it_gave(method):
+    if method in METHODS and not METHODS[method].is_installed:
+        pytest.skip(f"needs the extra `{method}`")
+    assert scores(FILES / f"format-1-{method}.index") == pytest.approx(SCORES[method], abs=0.002)
+
+
+def test_a_networks_index_searches_by_whatever_the_network_gives(monkeypatch):
+    with zipfile.ZipFile(FILES / "format-1-dinov2.index") as archive:
+        rows = np.load(archive.open("rows.npy")) * np.load(archive.open("scales.npy"))[:, None]
+    monkeypatch.setattr(network, "dinov2", lambda image: rows[3] / np.linalg.norm(rows[3]))
+    found = scores(FILES / "format-1-dinov2.index")
+    assert [found[name] for name in sorted(found)] == pytest.approx(rows @ rows[3], abs=0.002)
+
+
+@pytest.mark.parametrize("method", sorted(set(SCORES) - {"dinov2"}))
+def test_an_update_keeps_every_stored_field(method, album, tmp_path, monkeypatch):
+    """What is read and written again is what 0.1.0 wrote, so the format has not drifted."""
+    monkeypatch.setitem(METHODS, "maxres", signature_method(MaxResidual))
+    old = FILES / f"format-1-{method}.index"
+    with zipfile.ZipFile(tmp_path / "new", "w") as archive:
+        file = storage.IndexFile(old)
+        written = storage.IndexWriter(archive).described(file.method, file.encoder)
+        file.close()
+
+    def contents(value, index):
+        if isinstance(value, list):
+            return [contents(item, index) for item in value]
+        if not isinstance(value, dict):
+            return value
+        if "array" in value:
+            return zipfile.Path(index, f"{value['array']}.npy").read_bytes()
+        return {name: contents(item, index) for name, item in value.items()}
+
+    before = manifest(old)["encoder"]["fields"]
+    assert contents(written["fields"]["views"], tmp_path / "new") == contents(before["views"], old)
+    build_index(album, shutil.copy(old, tmp_path / "updated"))
+    after = manifest(tmp_path / "updated")["encoder"]["fields"]
+    assert after["settings"]["fields"] == before["settings"]["fields"] | {"hold_out": True}
+
+
+def test_a_new_option_on_a_class_takes_its_default(checkout):
+    checkout.edit(
+        "signatures/serve.py",
+        "soft: bool = True,",
+        "soft: bool = True, gain=1,",
+    )
+    checkout.edit("signatures/serve.py", "self.soft = soft", "self.soft, self.gain = soft, gain")
+    checkout.edit("signatures/serve.py", "return normalize(", "return self.gain * normalize(")
+    (score,) = checkout.python(f"""
+from cbirbook.search import PhotoIndex
+print(PhotoIndex({str(FILES / "format-1-serve.index")!r}).search({str(QUERY)!r})[0].score)
+""")
+    assert float(score) == pytest.approx(max(SCORES["serve"].values()), abs=0.002)
+
+
+def test_what_the_table_has_no_field_for_is_refused_and_not_lost(album, tmp_path, monkeypatch):
+    learn = SERVE.learn
+    monkeypatch.setattr(SERVE, "learn", lambda self, *X: learn(self, *X) or setattr(self, "x_", 1))
+    with pytest.raises(ValueError, match=r"no field for SERVE\.x_"):
+        build_index(album, tmp_path / "i", "serve", n_words=4)
+    assert not (tmp_path / "i").exists()
+
+
+def test_an_index_that_needs_a_users_class_says_so(tmp_path):
+    command = [sys.executable, "-m", "cbirbook", "search", FILES / "format-1-maxres.index", QUERY]
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ, capture_output=True, text=True)
+    assert done.returncode == 1 and "needs your own signature, the class MaxResidual" in done.stderr
+    assert "damaged" not in done.stderr and "delete" not in done.stderr
