@@ -10,6 +10,9 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+#: Words are far from the origin if their mean holds this share of their squared lengths.
+_FAR = 0.95
+
 
 def checked_images(X: Iterable[ArrayLike], width: int | None = None) -> list[np.ndarray]:
     """Each image's descriptors as a finite, contiguous float32 array of one width."""
@@ -58,10 +61,18 @@ def assign(descriptors: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np
     -------
     words : ndarray of shape (n,)
     closeness : ndarray of shape (K, n)
-        ``x·c − ‖c‖²/2``, which is ``−‖x − c‖²/2`` but for a term that all words share.
+        ``−‖x − c‖²/2``, but for a term that all words share.
     """
+    squares = np.einsum("ij,ij->i", centres, centres)
+    middle = centres.mean(axis=0)
+    # x·c − ‖c‖²/2 is one matrix product, but far from the origin float32 loses the difference.
+    # Moving the origin takes a pass over the descriptors, which the usual ones are spared.
+    if middle @ middle > _FAR * squares.mean():
+        descriptors = descriptors - middle
+        centres = centres - middle
+        squares = np.einsum("ij,ij->i", centres, centres)
     closeness = centres @ descriptors.T
-    return add_and_argmax(closeness, np.einsum("ij,ij->i", centres, centres) / -2), closeness
+    return add_and_argmax(closeness, squares / -2), closeness
 
 
 @numba.njit(cache=True, nogil=True)

@@ -159,3 +159,15 @@ def test_bad_input_is_explained(kind, clouds):
     ]:
         with pytest.raises(ValueError, match=message):
             fitted.transform(images)
+
+
+@every_signature
+@pytest.mark.parametrize("shift", [10, 1000])
+def test_the_origin_does_not_matter(kind, shift, rng):
+    """The values lie on a grid, so that float32 holds them exactly after the shift too."""
+    X = [rng.integers(256, size=(3000, 32)).astype(np.float32) / 256 for _ in range(3)]
+    near = kind(8).fit(X, centres=X[0][:8])
+    far = kind(8).fit([x + shift for x in X], centres=X[0][:8] + shift)
+    moved = far.transform([x + shift for x in X]) - near.transform(X)
+    # The Fisher vector keeps means that it has learnt, to float32's 6e-5 at 1,000.
+    assert np.linalg.norm(moved, axis=1).max() < (0.02 if kind is FisherVector else 1e-5)

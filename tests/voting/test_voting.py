@@ -137,3 +137,14 @@ def test_empty_clusters_and_a_query_with_no_keypoints(images, projection):
     votes = voter.tally([*X[1::2], np.zeros((0, 8)), centres[-1:]]).votes("none")
     assert voter.classes_[votes[:6].argmax(axis=1)].tolist() == list("abcdef")
     assert not votes[6:].any() and not voter.tally([np.zeros((0, 8))]).votes().any()
+
+
+def test_the_origin_does_not_move_a_vote(rng):
+    X = [rng.integers(256, size=(200, 16)).astype(np.float32) / 256 for _ in range(6)]
+    y = [0, 0, 1, 1, 2, 2]
+
+    def votes(shift):
+        moved = [x + shift for x in X]
+        return ClassVoter(4).fit(moved, y, X[0][:4] + shift).tally(moved).votes()
+
+    assert (votes(1000) == votes(0)).all()

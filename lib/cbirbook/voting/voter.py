@@ -28,7 +28,10 @@ _ROWS_AT_ONCE = 2048
 
 @dataclass(frozen=True)
 class Cluster:
-    """One cluster's projection V, and the classes in it with their counts and projected means."""
+    """One cluster's projection V, and the classes in it with their counts and projected means.
+
+    The means are measured from the cluster's centre.
+    """
 
     axes: np.ndarray
     classes: np.ndarray
@@ -129,13 +132,19 @@ class ClassVoter(BaseEstimator):
     def _by_cluster(
         self, images: list[np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]]:
-        """All descriptors, the image of each, and the rows of each cluster that has any."""
+        """All descriptors, the image of each, and the rows of each cluster that has any.
+
+        Each is measured from its cluster's centre, which moves no distance and spares float32.
+        """
         pooled = np.concatenate(images)
         owners = np.repeat(np.arange(len(images)), [len(image) for image in images])
         words = nearest_words(pooled, self.centres_)
         order = np.argsort(words, kind="stable")
         numbers, starts = np.unique(words[order], return_index=True)
-        return pooled, owners, dict(zip(numbers.tolist(), np.split(order, starts)[1:], strict=True))
+        members = dict(zip(numbers.tolist(), np.split(order, starts)[1:], strict=True))
+        for number, rows in members.items():
+            pooled[rows] -= self.centres_[number]
+        return pooled, owners, members
 
     def _fit_cluster(self, points: np.ndarray, classes: np.ndarray) -> Cluster:
         every = -(-len(points) // MAX_POINTS)
