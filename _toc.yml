@@ -21,6 +21,7 @@ parts:
   - caption: Reference
     chapters:
       - file: book/notation
+      - file: book/methods
       - file: book/api
       - file: book/performance
       - file: book/records
