@@ -25,8 +25,10 @@ SMALL = {
     "graphwords": {"n_words": 50, "n_seeds": 50, "n_medians": 20},
     "scoreboard": _WORDS | {"sift_words": 16, "shortlist": 10},
 }
-#: In mAP, on any processor. The smallest of `FAULTS` moves a score several times as far.
-TOLERANCE = 0.3
+#: In mAP, on any processor. Without its vector instructions OpenCV finds slightly other keypoints,
+#: which moved ranks of votes by up to 1.4, SERVE as printed by 0.6, and all else by under 0.2.
+TOLERANCE = 0.5
+TOLERANCES = {"serve": 1.0, "voting": 2.0}
 
 #: Mistakes that these tests exist to catch: the chapter, and code that makes the mistake.
 FAULTS = {
@@ -100,7 +102,8 @@ def scores(fixed_cache, tmp_path, request):
 def stored(chapter, times=1):
     """Two methods can score alike, so their dimensions count too. A cut spectrum's may move by 1%."""
     values = json.loads(STORED.read_text())[chapter]
-    expected = {name: pytest.approx(value, abs=times * TOLERANCE) for name, value in values.items()}
+    tolerance = times * TOLERANCES.get(chapter, TOLERANCE)
+    expected = {name: pytest.approx(value, abs=tolerance) for name, value in values.items()}
     return expected | {"dimensions": pytest.approx(values["dimensions"], rel=times * 0.01)}
 
 
@@ -120,9 +123,9 @@ def test_chapter_gives_its_stored_scores(chapter, scores, tmp_path, request):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_wrong_method_fails(fault, scores):
-    """By a wide margin, so that no processor's rounding could hide it."""
+    """By twice the tolerance, so that no processor's rounding could hide it."""
     chapter, code = FAULTS[fault]
-    assert scores(chapter, code) != stored(chapter, times=3)
+    assert scores(chapter, code) != stored(chapter, times=2)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 kernels")
