@@ -176,8 +176,7 @@ def test_a_key_covers_every_function_that_ran(method, album, empty_cache, monkey
     encoder = encoder_for(
         method, {k: SMALL[k] for k in METHODS[method].settings.fields() if k in SMALL}
     )
-    kinds = [type(recipe.signature) for recipe in encoder.recipes()]
-    of_run = fingerprint.covered(*dotted([score, records.row_of, type(encoder), *kinds]))
+    of_run = fingerprint.covered(*dotted([score, records.row_of, *encoder.code()]))
     data, store = datasets.load(album), cache.Cache()
     sys.setprofile(watch)
     try:

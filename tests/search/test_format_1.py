@@ -102,3 +102,13 @@ def test_an_index_that_needs_a_users_class_says_so(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env=os.environ, capture_output=True, text=True)
     assert done.returncode == 1 and "needs your own signature, the class MaxResidual" in done.stderr
     assert "damaged" not in done.stderr and "delete" not in done.stderr
+
+
+def test_vectors_from_a_users_code_are_not_kept_by_an_update(album, tmp_path, monkeypatch):
+    monkeypatch.setitem(METHODS, "maxres", signature_method(MaxResidual))
+    build_index(album, tmp_path / "i", "maxres", n_words=4)
+    encode = MaxResidual.encode
+    monkeypatch.setattr(MaxResidual, "encode", lambda self, found: encode(self, found)[::-1])
+    build_index(album, tmp_path / "i")
+    with PhotoIndex(tmp_path / "i") as photos:
+        assert photos.search(next(album.rglob("*.jpg")))[0].score == pytest.approx(1, abs=0.01)

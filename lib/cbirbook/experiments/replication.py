@@ -91,13 +91,12 @@ def _variant(run: Run) -> Row:
 def _run_key(content: str, run: Run, cache: Cache) -> str | None:
     encoder = encoder_for(run.method, run.settings)
     values = encoder.settings.plain()
-    signatures = [type(recipe.signature) for recipe in encoder.recipes()]
     borrowed = [
         datasets.load(values[name]).digest
         for name, setting in encoder.settings.fields().items()
         if setting.kind == DatasetName and values[name]
     ]
-    code = [score, records.row_of, type(encoder), *signatures]
+    code = [score, records.row_of, *encoder.code()]
     return cache.key("run", code, content, borrowed, run.method, repr(vars(encoder)))
 
 

@@ -78,6 +78,10 @@ class Encoder(ABC, Generic[S]):
         """The signatures that it starts from, so that a study can compute many runs' together."""
         return []
 
+    def code(self) -> list[type]:
+        """The classes whose `fingerprint` covers all that it computes."""
+        return [type(self), *(type(recipe.signature) for recipe in self.recipes())]
+
     def detector(self) -> Detector | None:
         """What finds the keypoints that it starts from, so that their cost can be counted."""
         return None

@@ -15,6 +15,7 @@ from cbirbook.images import ImageError, Photo, find_files, is_image
 from cbirbook.parallel import parallel_map
 from cbirbook.reranking import Sketch
 from cbirbook.retrieval.cache import Cache
+from cbirbook.retrieval.fingerprint import fingerprint
 from cbirbook.retrieval.method import SearchEncoder
 from cbirbook.retrieval.photos import Photos, training_photos
 from cbirbook.retrieval.views import View
@@ -92,9 +93,7 @@ def _build(
         raise ValueError(" ".join([reason, *skipped[:1]]))
     known = {entry["digest"] for entry in before if entry["learnt"]}
     outgrown = 2 * sum(entry["digest"] in known for entry in entries) <= len(entries)
-    kept = (
-        same_method if same_method and _fits_alike(same_method, encoder) and not outgrown else None
-    )
+    kept = same_method if not outgrown and _can_keep(same_method, encoder) else None
     for entry in entries:
         entry["learnt"] = kept is None or entry["digest"] in known
     photos = Photos([Photo(folder / entry["path"]) for entry in entries], Cache(only=["keypoints"]))
@@ -112,7 +111,10 @@ def _build(
     return Summary(len(entries), len(now - then), len(then - now), kept is None, skipped, notes)
 
 
-def _fits_alike(old: IndexFile, encoder: SearchEncoder[Any]) -> bool:
+def _can_keep(old: IndexFile | None, encoder: SearchEncoder[Any]) -> bool:
+    """Whether the stored vectors are those that it would make. A user's code may have changed."""
+    if old is None or fingerprint(*encoder.code()) is None:
+        return False
     return bool(old.encoder.settings.plain("fitting") == encoder.settings.plain("fitting"))
 
 
