@@ -58,12 +58,9 @@ def settings_table(name: str, method: Method) -> None:
     def marked_up(text: str) -> str:
         return re.sub(r"`(.+?)`", r"<code>\1</code>", html.escape(text))
 
-    rows = [
-        {
-            "Setting and default": marked_up(f"`{setting.name}={spelt(setting.default)}`"),
-            "For": setting.purpose,
-            "Meaning": marked_up(setting.explanation),
-        }
-        for setting in method.settings.fields().values()
-    ]
+    rows = []
+    for setting in method.settings.fields().values():
+        purpose = "<b>For querying:</b> " if setting.purpose == "querying" else ""
+        default = marked_up(f"`{setting.name}={spelt(setting.default)}`")
+        rows.append({"Default": default, "Meaning": purpose + marked_up(setting.explanation)})
     table(pd.DataFrame(rows), f"{method.title}: --method {name}", index=False, escape=False)
