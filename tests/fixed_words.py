@@ -10,9 +10,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
-from cbirbook import vocabulary
 from cbirbook.graphwords import words
-from cbirbook.retrieval import views
 
 FILE = Path(__file__).with_name("files") / "fixed-words.npz"
 
@@ -28,21 +26,19 @@ def install(may_learn=False):
             np.savez_compressed(FILE, **stored)
         return stored[name].astype(np.float32)
 
-    class FixedWords(KMeans):
-        def fit(self, X):
-            name = f"words-{self.n_clusters}x{X.shape[1]}"
-            self.cluster_centers_ = fixed(name, lambda: KMeans.fit(self, X).cluster_centers_)
-            return self
+    def fit_words(self, X, fit=KMeans.fit):
+        name = f"words-{self.n_clusters}x{X.shape[1]}"
+        self.cluster_centers_ = fixed(name, lambda: fit(self, X).cluster_centers_)
+        return self
 
-    class FixedAxes(PCA):
-        def fit(self, X):
-            self.components_ = fixed("axes", lambda: PCA.fit(self, X).components_)
-            self.mean_ = fixed("means", lambda: X.mean(axis=0))
-            return self
+    def fit_axes(self, X, fit=PCA.fit):
+        self.components_ = fixed("axes", lambda: fit(self, X).components_)
+        self.mean_ = fixed("means", lambda: X.mean(axis=0))
+        return self
 
     def evenly_spaced(dissimilarities, sizes, linkage):
         return [np.arange(size) * len(dissimilarities) // size for size in sizes]
 
+    KMeans.fit = fit_words
+    PCA.fit = fit_axes
     words.medians = evenly_spaced
-    vocabulary.KMeans = FixedWords
-    views.PCA = FixedAxes

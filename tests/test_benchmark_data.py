@@ -23,8 +23,7 @@ def test_defaults_reach_their_floor_and_their_record(
     if runs.subsets.get(data.title, {}).get("fingerprint") != data.fingerprint:
         pytest.skip(f"there is no record of these {len(data)} images")
     result = evaluate(data, method)
-    recorded = runs.where(experiment, subset=data.title, method=method)
-    held = recorded.table.dropna(axis=1, how="all").columns
-    recorded = recorded.where(**{k: v for k, v in result.settings.items() if k in held})
+    settings = {name: value for name, value in result.settings.items() if value is not None}
+    recorded = runs.where(experiment, subset=data.title, method=method, **settings)
     assert result.score >= floor
     assert result.score == pytest.approx(recorded.score, abs=0.03 if data.metric == "N-S" else 2.5)

@@ -138,7 +138,7 @@ def replicate(chapter: str | None, only: tuple[str, ...]) -> None:
 
     if only and not chapter:
         raise click.UsageError("--only needs a CHAPTER")
-    names = [chapter] if chapter else chapters.having("study")
+    names = [chapter] if chapter else chapters.with_file("study")
     written = 0
     for path in replication.replicate({name: chapters.experiments(name, only) for name in names}):
         click.echo(path)

@@ -129,7 +129,7 @@ def test_the_commands_of_the_how_to_page(cli, data, publish, demo, tmp_path, mon
     mirror = replace(BENCHMARKS["holidays"].source, urls=(publish("a.tar.gz", photos),))
     monkeypatch.setitem(BENCHMARKS, "holidays", replace(BENCHMARKS["holidays"], source=mirror))
     monkeypatch.setenv("CBIRBOOK_RESULTS", str(tmp_path / "results"))
-    monkeypatch.setattr(chapters, "having", lambda part: ["serve"])
+    monkeypatch.setattr(chapters, "with_file", lambda part: ["serve"])
     monkeypatch.setattr(serve, "EXPERIMENTS", [Experiment("table1", ["holidays"], grid("serve"))])
     page = (book_dir() / "book" / "benchmarks.md").read_text("utf-8")
     assert [cli(*line.split()).exit_code for line in re.findall(r"\$ cbirbook (.*)", page)] == [

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.cluster import KMeans
 
 from cbirbook import datasets
 from cbirbook.experiments import evaluate
@@ -33,7 +34,7 @@ def test_the_cache_follows_content_and_settings(album, monkeypatch):
     first = evaluate(album, "vlad", **SMALL)
     before = sorted(album.rglob("*"))
     with monkeypatch.context() as patch:
-        patch.setattr(views, "learn", None)
+        patch.setattr(KMeans, "fit", None)
         moved = shutil.copytree(album, album.with_name("moved"))
         assert evaluate(moved, "vlad", **SMALL).score == first.score
     assert sorted(album.rglob("*")) == before

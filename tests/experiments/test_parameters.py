@@ -46,6 +46,28 @@ def test_a_setting_may_be_typed_in_a_cell_of_its_own(run):
     assert run("n_words = 5", START)["n_words"] == 5
 
 
+def test_a_loops_variable_is_no_setting_and_what_is_one_is_printed(run, capsys):
+    assert run(CELL, "for bandwidth in (1, 8): pass", CELL, START)["bandwidth"] == 0.25
+    assert not capsys.readouterr().out
+    run("bandwidth = 8", CELL, START)
+    assert capsys.readouterr().out == "Not at their defaults: bandwidth=8.0\n"
+
+
+def test_saving_the_notebook_changes_nothing(run, tmp_path, monkeypatch):
+    book = nbformat.read(notebooks.notebook("serve"), 4)
+    monkeypatch.setattr(notebooks, "notebook", lambda chapter: tmp_path / "saved.ipynb")
+
+    def typed(lines):
+        book.cells[2].source = f"{CELL}\n{lines}"
+        nbformat.write(book, tmp_path / "saved.ipynb")
+        assert notebooks.declared("serve")["n_words"] == 64
+        return run(book.cells[2].source, START)
+
+    assert typed("bandwidth = 1 / 64\n_mine = list(range(3))")["bandwidth"] == 1 / 64
+    with pytest.raises(ValueError, match="did you mean 'bandwidth'"):
+        typed("bandwith = 8")
+
+
 def test_injected_values_outlast_a_second_start_and_run_once(run):
     injected = "# Parameters\nbandwidth = 8\nn_words = _runs.pop()\n"
     first = run("_runs = [5]", CELL, injected, START)
@@ -59,6 +81,7 @@ def test_injected_values_outlast_a_second_start_and_run_once(run):
     ("cells", "message"),
     [
         ([f"{CELL}\nbandwith = 8"], "did you mean 'bandwidth'"),
+        ([CELL.replace(": str", "") + "\nbandwith = 8"], "did you mean 'bandwidth'"),
         ([CELL, START, f"{CELL}\nbandwith = 8"], "did you mean 'bandwidth'"),
         ([CELL, "# Parameters\nnwords = 8\n"], "did you mean 'n_words'"),
         ([f"{CELL}\nbandwidth = 'wide'"], "must be a number"),

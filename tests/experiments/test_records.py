@@ -27,7 +27,7 @@ def test_an_unreadable_record_is_named(results, text, message):
         records.load("serve")
 
 
-@pytest.mark.parametrize("chapter", chapters.having("study"))
+@pytest.mark.parametrize("chapter", chapters.with_file("study"))
 def test_the_records_are_those_of_the_planned_runs_with_todays_defaults(chapter):
     """A setting that a record lacks came later, and has its default there."""
 
@@ -47,7 +47,7 @@ def test_the_records_are_those_of_the_planned_runs_with_todays_defaults(chapter)
                 assert [in_full(row["method"], row["settings"]) for row in runs] == expected
 
 
-@pytest.mark.parametrize("chapter", chapters.having("study"))
+@pytest.mark.parametrize("chapter", chapters.with_file("study"))
 def test_each_recorded_run_has_the_id_of_its_planned_variant(chapter):
     runs = records.load(chapter)
     for experiment in filter(lambda experiment: experiment.runs, chapters.experiments(chapter)):
@@ -55,6 +55,11 @@ def test_each_recorded_run_has_the_id_of_its_planned_variant(chapter):
         for (name, _), part in runs.where(experiment.name).by("dataset", "subset"):
             if name.lower() in experiment.datasets:
                 assert part.table["variant_id"].tolist() == planned
+
+
+def test_a_setting_that_came_after_a_record_has_its_default_there():
+    table1 = records.load("serve").where("table1")
+    assert len(table1.where(hold_out=False).table) == len(table1.table)
 
 
 def test_a_variant_can_be_reworded_without_a_rerun(monkeypatch):
@@ -81,7 +86,7 @@ def show_recorded(chapter):
     return names
 
 
-@pytest.mark.parametrize("chapter", chapters.having("study"))
+@pytest.mark.parametrize("chapter", chapters.with_file("study"))
 def test_a_new_subset_with_any_one_experiment_breaks_no_page(chapter, results, monkeypatch):
     """As after ``replicate --only``, or a `replicate` that was stopped."""
     (results / chapter).mkdir(parents=True)

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.base import clone
+from sklearn.utils import get_tags
 
-from cbirbook.manifold import MultiGraphEmbedding, diffuse, expand, neighbour_graph
+from cbirbook.manifold import ExactEmbedding, MultiGraphEmbedding, diffuse, expand, neighbour_graph
 from cbirbook.metrics import unit_rows
 
 both_fusions = pytest.mark.parametrize("fusion", ["early", "late"])
@@ -132,3 +133,11 @@ def test_diffusion_solves_its_linear_system(X):
     S = W / np.sqrt(np.outer(W.sum(axis=1), W.sum(axis=1)))
     expected = np.linalg.inv(np.eye(45) - 0.5 * S)[:3]
     np.testing.assert_allclose(diffuse(graph, np.arange(3), 0.5), expected, atol=1e-12)
+
+
+@both_fusions
+def test_without_landmarks_it_is_the_papers_embedding_and_still_a_transformer(X, fusion):
+    extended = MultiGraphEmbedding(fusion, random_state=0)
+    exact = ExactEmbedding(fusion, random_state=0)
+    assert (extended.fit_transform(X) == exact.fit_transform(X)).all()
+    assert get_tags(extended).transformer_tags is not None

@@ -1,15 +1,15 @@
 """The cache never serves what other code would compute otherwise, and keeps what it would not."""
 
+import functools
 import sys
-from pathlib import Path
 
 import pytest
 
-from cbirbook import sources
+from cbirbook import datasets, parallel, sources
 from cbirbook.experiments import METHODS, evaluate, records
 from cbirbook.experiments.evaluation import encoder_for, score
 from cbirbook.retrieval import cache, fingerprint
-from cbirbook.signatures import VLAD, BoVW
+from cbirbook.signatures import BoVW
 
 SCORE = """
 from cbirbook.experiments import evaluate
@@ -44,12 +44,24 @@ def test_an_edit_to_a_users_helper_takes_effect(checkout, album, empty_cache, ho
     assert not list(empty_cache.rglob("signatures-*"))
 
 
-def test_a_method_replaced_from_outside_is_not_cached(album, empty_cache, monkeypatch):
-    true = evaluate(album, "vlad", n_words=8).score
-    monkeypatch.setattr(VLAD, "encode", lambda self, descriptors: descriptors[0])
-    assert evaluate(album, "vlad", n_words=8).score != true
-    monkeypatch.undo()
-    assert evaluate(album, "vlad", n_words=8).score == true
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("cbirbook.signatures.VLAD.encode", lambda self, descriptors: descriptors[0]),
+        ("cbirbook.signatures.vlad.normalize", lambda blocks, how: blocks.ravel()[:3]),
+        ("cbirbook.retrieval.views.ROOTSIFT_DIMENSIONS", 2),
+    ],
+)
+def test_what_a_running_program_replaces_takes_effect_and_leaves_no_trace(
+    album, empty_cache, monkeypatch, name, value
+):
+    def patched():
+        with monkeypatch.context() as patch:
+            patch.setattr(name, value)
+            return evaluate(album, "vlad", n_words=8).score
+
+    on_a_cold_cache = patched()
+    assert evaluate(album, "vlad", n_words=8).score != on_a_cold_cache == patched()
 
 
 EDIT = """
@@ -125,10 +137,9 @@ print(softmax_terms(np.float32([[0], [-1]]), np.int32([0]), 1.0))
 
 
 def test_another_processors_rounding_has_keys_of_its_own(monkeypatch):
-    here = fingerprint._summary.__wrapped__("cbirbook.signatures.BoVW")
+    here = fingerprint.fingerprint(BoVW)
     monkeypatch.setattr(fingerprint, "processor", lambda: "another")
-    assert fingerprint._summary.__wrapped__("cbirbook.signatures.BoVW") != here
-    assert fingerprint.fingerprint(BoVW) is not None
+    assert fingerprint.fingerprint(BoVW) != here
 
 
 def dotted(code):
@@ -141,14 +152,12 @@ SMALL = {"n_words": 8, "sift_words": 8, "n_clusters": 8, "n_seeds": 20, "n_media
 @pytest.mark.parametrize("method", sorted(set(METHODS) - {"dinov2"}))
 def test_a_key_covers_every_function_that_ran(method, album, empty_cache, monkeypatch):
     """The keys come from reading the code. This watches it run, on one thread."""
-    from cbirbook import datasets, parallel
-
     module_of = {str(path): module for module, path in sources.FILES.items()}
+    covered_by = functools.cache(fingerprint.covered)
     roots_of, open_stages, missed, seen = {}, [], set(), set()
-    key, cached = cache.Cache.key, cache.Cache.cached
 
     def watch(frame, event, _):
-        module = module_of.get(str(Path(frame.f_code.co_filename))) if event == "call" else None
+        module = module_of.get(frame.f_code.co_filename) if event == "call" else None
         if module and module not in fingerprint._NEUTRAL and open_stages and open_stages[-1]:
             name = f"{module}.{frame.f_code.co_qualname.partition('.')[0]}"
             seen.add(name)
@@ -161,27 +170,26 @@ def test_a_key_covers_every_function_that_ran(method, album, empty_cache, monkey
         finally:
             open_stages.pop()
 
-    def note_key(self, stage, code, *inputs):
-        name = within(None, key, self, stage, code, *inputs)
-        roots_of[name] = dotted(code)
-        return name
+    class Watched(cache.Cache):
+        def key(self, stage, code, *inputs):
+            name = within(None, super().key, stage, code, *inputs)
+            roots_of[name] = dotted(code)
+            return name
 
-    def cached_under_watch(self, name, compute):
-        covered = within(None, fingerprint.covered, *roots_of[name])
-        return cached(self, name, lambda: within(covered, compute))
+        def cached(self, name, compute):
+            covered = within(None, covered_by, *roots_of[name])
+            return super().cached(name, lambda: within(covered, compute))
 
     monkeypatch.setattr(parallel, "cpu_count", lambda: 1)
-    monkeypatch.setattr(cache.Cache, "key", note_key)
-    monkeypatch.setattr(cache.Cache, "cached", cached_under_watch)
     encoder = encoder_for(
         method, {k: SMALL[k] for k in METHODS[method].settings.fields() if k in SMALL}
     )
     of_run = fingerprint.covered(*dotted([score, records.row_of, *encoder.code()]))
-    data, store = datasets.load(album), cache.Cache()
+    data, store = datasets.load(album), Watched()
     sys.setprofile(watch)
     try:
         within(of_run, score, data, method, encoder, store)
     finally:
         sys.setprofile(None)
-    assert "cbirbook.images.read_image" in seen
+    assert "cbirbook.images.read_image" in seen and None not in roots_of
     assert missed <= {"cbirbook.files.replacing", "cbirbook.locations.cache_dir"}

@@ -11,7 +11,6 @@ from cbirbook.experiments.pipelines.signatures import signature_method
 from cbirbook.graphwords import GraphWords
 from cbirbook.manifold import MultiGraphEmbedding
 from cbirbook.reranking import Whitening
-from cbirbook.retrieval.cache import Cache
 from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector
 from cbirbook.voting import ClassVoter
 
@@ -150,7 +149,9 @@ def test_a_setting_for_querying_needs_nothing_that_is_not_cached(method, album, 
     small = {name: SMALL[name] for name in settings if name in SMALL}
     evaluate(album, method, **small)
     stored = []
-    monkeypatch.setattr(Cache, "store", lambda self, key, arrays: stored.append(key))
+    monkeypatch.setattr(
+        np, "savez", lambda file, save=np.savez, **arrays: stored.append(save(file, **arrays))
+    )
     changes = {name: another_value(s) for name, s in settings.items() if s.purpose == "querying"}
     assert changes
     evaluate(album, method, **small, **changes)

@@ -14,9 +14,11 @@ import pytest
 from cbirbook.experiments import METHODS
 from cbirbook.experiments.pipelines.signatures import signature_method
 from cbirbook.features import network
+from cbirbook.retrieval.method import Method, SearchEncoder, SearchSettings
 from cbirbook.search import PhotoIndex, build_index, storage
 from cbirbook.signatures import SERVE
 from tests.own_signature import MaxResidual
+from tests.search.test_search import rewrite
 
 FILES = Path(__file__).parents[1] / "files"
 QUERY = FILES / "format-1-query.png"
@@ -112,3 +114,56 @@ def test_vectors_from_a_users_code_are_not_kept_by_an_update(album, tmp_path, mo
     build_index(album, tmp_path / "i")
     with PhotoIndex(tmp_path / "i") as photos:
         assert photos.search(next(album.rglob("*.jpg")))[0].score == pytest.approx(1, abs=0.01)
+
+
+class Unusual(MaxResidual):
+    """All of this could be indexed by 0.1.0."""
+
+    def __init__(
+        self,
+        n_words=4,
+        limit: float = None,  # noqa: RUF013
+        top: float = np.inf,
+        scales=[1, 2],  # noqa: B006
+        grid=((1, 1), (2, 2)),
+        random_state=None,
+    ):
+        super().__init__(n_words, random_state=random_state)
+        self.limit, self.top, self.scales, self.grid = limit, top, scales, grid
+
+    def learn(self, pooled, images):
+        self.inner_ = MaxResidual(self.n_words).fit(images, centres=self.centres_)
+
+    def encode(self, descriptors):
+        return self.inner_.encode(descriptors)
+
+
+def test_a_signature_with_unusual_fields_is_stored_whole(album, tmp_path, monkeypatch):
+    monkeypatch.setitem(METHODS, "unusual", signature_method(Unusual))
+    build_index(album, tmp_path / "i", "unusual", scales="3+4")
+    build_index(album, tmp_path / "i")
+    with PhotoIndex(tmp_path / "i") as photos:
+        assert photos.search(next(album.rglob("*.jpg")))[0].score == pytest.approx(1, abs=0.01)
+        assert photos._file.encoder.views[0].signature.scales == [3, 4]
+
+
+def test_a_stored_setting_that_is_refused_today_does_not_lock_the_index(tmp_path):
+    index = Path(shutil.copy(FILES / "format-1-lgf.index", tmp_path))
+    rewrite(index, lambda text: text.replace('"n_landmarks": null', '"n_landmarks": 0'))
+    assert scores(index) == pytest.approx(SCORES["lgf"], abs=0.002)
+
+
+def test_an_encoder_that_learns_outside_its_views_is_refused(album, tmp_path, monkeypatch):
+    class Centred(SearchEncoder):
+        mean = 0
+
+        def fit(self, photos):
+            self.mean = photos[1].pixels().mean()
+            return self
+
+        def encode(self, picture):
+            return picture.pixels().mean(axis=(0, 1)) - self.mean
+
+    monkeypatch.setitem(METHODS, "centred", Method("centred", SearchSettings, Centred))
+    with pytest.raises(ValueError, match="outside its views"):
+        build_index(album, tmp_path / "i", "centred")

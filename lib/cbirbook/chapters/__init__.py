@@ -25,7 +25,7 @@ SIVAL, GROCERY = "SIVAL-240", "Grocery-1356"
 INSTANCE_SETS = ("holidays", "ukbench", "ucid")
 
 
-def having(part: str) -> list[str]:
+def with_file(part: str) -> list[str]:
     """The chapters that have a "study", "claims" or "figures", in the book's order."""
     here = Path(__file__).parent
     return [name for name in notebooks.chapters() if (here / name / f"{part}.py").exists()]
@@ -33,7 +33,7 @@ def having(part: str) -> list[str]:
 
 def recorded(part: str = "study") -> list[str]:
     """Those of them whose experiments have been run."""
-    return list(filter(records.exist, having(part)))
+    return list(filter(records.exist, with_file(part)))
 
 
 def experiments(chapter: str, only: Sequence[str] = ()) -> list[Experiment]:
@@ -76,6 +76,6 @@ def printed(chapter: str) -> dict[str, Any]:
 
 
 def _module(chapter: str, part: str) -> ModuleType:
-    if chapter not in having(part):
-        raise unknown(f"chapter with a {part}.py", chapter, having(part))
+    if chapter not in with_file(part):
+        raise unknown(f"chapter with a {part}.py", chapter, with_file(part))
     return importlib.import_module(f"{__name__}.{chapter}.{part}")

@@ -36,9 +36,12 @@ def notebook(chapter: str) -> Path:
 
 
 def declared(chapter: str) -> dict[str, object]:
-    """The parameters that a chapter's notebook declares, with their defaults."""
-    found = papermill.inspect_notebook(str(notebook(chapter)))
-    return {name: ast.literal_eval(parameter["default"]) for name, parameter in found.items()}
+    """The parameters that a chapter's notebook declares, with those defaults that are literals."""
+    values = {}
+    for name, parameter in papermill.inspect_notebook(str(notebook(chapter))).items():
+        with contextlib.suppress(ValueError, SyntaxError):
+            values[name] = ast.literal_eval(parameter["default"])
+    return values
 
 
 def with_parameters(chapter: str, parameters: Mapping[str, object]) -> bytes:

@@ -7,10 +7,10 @@ from typing import Any
 
 from cbirbook import datasets
 from cbirbook.datasets import Dataset
-from cbirbook.experiments import notebooks
 from cbirbook.experiments.methods import METHODS
 from cbirbook.retrieval.settings import DatasetName, Setting, Settings, unknown
 
+_OWN = {"dataset", "method"}
 _DATASET = Setting("dataset", DatasetName, "demo")
 
 
@@ -18,24 +18,37 @@ def start(chapter: str, variables: Mapping[str, Any]) -> tuple[Dataset, dict[str
     """From a running notebook's ``globals()`` to its data set and its method's settings.
 
     A variable that has a setting's name is that setting, and any other name in the parameters cell
-    is refused, so nothing that a reader types is ignored. No cell is executed again.
+    is refused, so nothing that a reader types is ignored. What is not at its default is printed.
     """
-    declared = notebooks.declared(chapter)
     in_cell, injected, outdated = _names_by_origin(variables.get("_ih", []))
-    names = ({"dataset", "method"} | setting_names(chapter)) - outdated | in_cell | injected
+    elsewhere = setting_names(chapter) - outdated
+    names = {*_OWN, *in_cell, *injected, *elsewhere}
     given = {name: variables[name] for name in sorted(names) if name in variables}
-    for name, default in declared.items():
-        if name not in injected and str(given.get(name)) == str(default):
-            del given[name]  # left as it came, so the chosen method need not have it
-    dataset, _, settings = check(chapter, declared, given)
-    return datasets.load(dataset), settings.plain()
+    # The cell may declare a setting that only some methods have. At its default, it asks nothing.
+    idle = {
+        name: given.pop(name)
+        for name in sorted(in_cell - injected)
+        if name in given and _is_a_default(chapter, name, given[name])
+    }
+    dataset, _, settings = check(chapter, idle, given)
+    values = settings.plain()
+    defaults = type(settings)().plain()
+    changed = [name for name in values if repr(values[name]) != repr(defaults[name])]
+    if changed:
+        print("Not at their defaults:", ", ".join(f"{name}={values[name]}" for name in changed))
+    return datasets.load(dataset), values
 
 
 def check(
     chapter: str, declared: Mapping[str, object], given: Mapping[str, object]
 ) -> tuple[str, str, Settings]:
-    """The data set's name, the method's name and its settings, once `given` overrides `declared`."""
+    """The data set's name, the method's name and its settings, once `given` overrides `declared`.
+
+    A declared name counts only if the method has it. A given one that it lacks is refused.
+    """
     values = {**declared, **given}
+    if _OWN - set(values):
+        raise ValueError("the parameters cell must give `dataset` and `method` plain values")
     method = str(values["method"])
     if method not in _methods_of(chapter):
         raise unknown("method", method, _methods_of(chapter))
@@ -53,30 +66,48 @@ def setting_names(chapter: str) -> set[str]:
     return {name for method in _methods_of(chapter) for name in METHODS[method].settings.fields()}
 
 
+def _is_a_default(chapter: str, name: str, value: object) -> bool:
+    defaults = [METHODS[method].settings().plain() for method in _methods_of(chapter)]
+    return any(name in values and repr(values[name]) == repr(value) for values in defaults)
+
+
 def _methods_of(chapter: str) -> list[str]:
     own = [name for name, method in METHODS.items() if method.chapter == chapter]
     return own or list(METHODS)
 
 
 def _names_by_origin(history: Sequence[str]) -> tuple[set[str], set[str], set[str]]:
-    """From the cells that IPython has run: the names that the parameters cell set when it last
-    ran, those that papermill has set since, and those left over from earlier runs of either.
+    """Sort the variables by the cells that IPython has run.
+
+    Returns the names that the parameters cell set when it last ran, those that papermill has set
+    since, and those that are only left over: from earlier runs of either, or from a loop.
     """
+    cells = [cell for cell in history if _is_python(cell)]
+    # The kernel sees no tags, so the parameters cell is known by its `dataset: str = …`.
+    parameter_cells = [cell for cell in cells if _bound_by(ast.AnnAssign, cell) & _OWN]
+    if not parameter_cells:
+        parameter_cells = [cell for cell in cells if _assigned(cell) >= _OWN]
     in_cell: set[str] = set()
     injected: set[str] = set()
     outdated: set[str] = set()
-    for cell in history:
-        try:
-            names = _assigned(cell)
-        except (SyntaxError, ValueError):  # so it did not run
-            continue
-        if _is_parameters_cell(cell):
+    for cell in cells:
+        names = _assigned(cell)
+        if cell.startswith("# Parameters\n") and not _bound_by(ast.AnnAssign, cell):  # papermill's
+            injected |= names
+        elif cell in parameter_cells:
             outdated |= in_cell | injected
             in_cell, injected = names, set()
-        elif cell.startswith("# Parameters\n"):  # papermill's heading
-            injected |= names
         outdated -= names
+        outdated |= _bound_by(ast.For, cell)
     return in_cell, injected, outdated
+
+
+def _is_python(cell: str) -> bool:
+    try:
+        symtable.symtable(cell, "cell", "exec")
+    except (SyntaxError, ValueError):
+        return False
+    return True
 
 
 def _assigned(cell: str) -> set[str]:
@@ -85,7 +116,8 @@ def _assigned(cell: str) -> set[str]:
     return {name for name in names if not name.startswith("_")}
 
 
-def _is_parameters_cell(cell: str) -> bool:
-    """The kernel sees no tags. The parameters cell is the one with ``dataset: str = …``."""
-    annotated = [line for line in ast.parse(cell).body if isinstance(line, ast.AnnAssign)]
-    return any(ast.unparse(line.target) in ("dataset", "method") for line in annotated)
+def _bound_by(kind: type[ast.AnnAssign | ast.For], cell: str) -> set[str]:
+    targets = [line.target for line in ast.parse(cell).body if isinstance(line, kind)]
+    return {
+        node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)
+    }

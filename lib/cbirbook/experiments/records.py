@@ -16,6 +16,7 @@ import pandas as pd
 
 from cbirbook.datasets import BENCHMARKS, Dataset
 from cbirbook.experiments.evaluation import Result
+from cbirbook.experiments.methods import METHODS
 from cbirbook.files import replacing
 from cbirbook.locations import results_dir, shipped_results_dir
 from cbirbook.metrics import Interval, paired_bootstrap
@@ -138,7 +139,10 @@ def _paths(pattern: str) -> list[Path]:
 
 
 def _flat(row: Row, chapter: str) -> Row:
-    flat = row.pop("settings", {}) | row.pop("details", {}) | row
+    settings = row.pop("settings", {})
+    if settings and row["method"] in METHODS:  # a setting added since then had its default
+        settings = METHODS[row["method"]].settings().plain() | settings
+    flat = settings | row.pop("details", {}) | row
     if "variant" in flat and "variant_id" not in flat:
         flat["variant_id"] = _first_ids().get(chapter, {}).get(flat["variant"], flat["variant"])
     return flat

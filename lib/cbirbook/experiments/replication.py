@@ -103,9 +103,12 @@ def _run_key(content: str, run: Run, cache: Cache) -> str | None:
 def _measurement_key(
     dataset: Dataset, chapter: str, experiment: Experiment, cache: Cache
 ) -> str | None:
-    function = getattr(experiment.measure, "func", experiment.measure)  # of a partial
+    measure = experiment.measure
+    function = getattr(measure, "func", measure)  # of a partial
+    arguments = repr([getattr(measure, "args", ()), getattr(measure, "keywords", {})])
     machine = [records.provenance(), platform.node()]
-    return cache.key("measurement", [function], dataset.digest, chapter, experiment.name, machine)
+    inputs = [dataset.digest, chapter, experiment.name, arguments, machine]
+    return cache.key("measurement", [function], inputs)
 
 
 def _remembered(cache: Cache, key: str | None, compute: Callable[[], Any]) -> Any:

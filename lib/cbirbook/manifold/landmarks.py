@@ -17,7 +17,7 @@ from cbirbook.metrics import unit_rows
 _ROWS_AT_ONCE = 2048
 
 
-class MultiGraphEmbedding(ExactEmbedding, TransformerMixin):
+class MultiGraphEmbedding(TransformerMixin, ExactEmbedding):
     """`ExactEmbedding`, whose parameters and attributes it has, extended to images that are no nodes.
 
     Without landmarks, `fit_transform` is the paper's method.
@@ -76,6 +76,10 @@ class MultiGraphEmbedding(ExactEmbedding, TransformerMixin):
             )
         out[~rows.any(axis=1)] = 0
         return out
+
+    def fit_transform(self, X: ArrayLike, y: None = None) -> np.ndarray:
+        """Fit, and embed the same images: shape (n_images, n_dimensions)."""
+        return self.fit(X).transform_fitted(X)
 
     def transform_fitted(self, X: ArrayLike) -> np.ndarray:
         """`transform` for the X given to `fit`. Without landmarks, the eigenvectors are at hand."""

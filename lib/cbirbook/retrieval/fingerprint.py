@@ -6,17 +6,16 @@ import importlib
 import inspect
 import sys
 import warnings
-from collections import defaultdict
-from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
-from importlib.util import find_spec, resolve_name
+from importlib.util import find_spec
 from typing import Any
 
 import cv2
 from threadpoolctl import threadpool_info
 
 from cbirbook import sources
+from cbirbook.retrieval.definitions import LOOSE, parse, uses
 
 #: Their versions can move a number.
 _LIBRARIES = {"PIL", "cv2", "numba", "numpy", "pi_heif", "scipy", "sklearn"}
@@ -28,8 +27,8 @@ _NEUTRAL = {
     *("cbirbook.datasets.loading", "cbirbook.parallel"),
     *("cbirbook.retrieval.cache", "cbirbook.retrieval.fingerprint"),
 }
-#: The name under which a module keeps the statements that define nothing, and may change anything.
-_LOOSE = "<loose>"
+#: Where the book tells users to put classes of their own.
+_USERS_MODULE = "cbirbook.experiments.methods"
 
 
 class _Unknown(Exception):
@@ -42,13 +41,15 @@ def fingerprint(*code: Any) -> str | None:
     Comments, docstrings, errors' messages and settings' meanings play no part. None means that no
     hash can vouch for the code: some of it is outside cbirbook, or was edited after the import.
     """
-    if not all(map(_is_ours, code)):
+    if any(item.__module__ not in sources.FILES for item in code):
         return None
     roots = sorted(f"{item.__module__}.{item.__qualname__.partition('.')[0]}" for item in code)
     try:
-        digest, modules = _summary(*roots)
+        logic, names = _as_written(*roots)
+        in_memory = list(map(_as_bound, names))
     except _Unknown:
         return None
+    modules = {name.rpartition(".")[0] for name in names}
     if edited := sorted(filter(sources.is_edited, modules)):
         warnings.warn(
             f"{edited[0]} was edited after cbirbook was imported. "
@@ -56,7 +57,7 @@ def fingerprint(*code: Any) -> str | None:
             stacklevel=1,
         )
         return None
-    return digest
+    return _hash(logic, in_memory, processor())
 
 
 def covered(*roots: str) -> dict[str, str]:
@@ -74,17 +75,20 @@ def covered(*roots: str) -> dict[str, str]:
         if module not in sources.FILES:
             found[module] = _version(module)
             continue
-        definitions, imports = _parse(module)
-        waiting.append(f"{module}.{_LOOSE}")
+        definitions, imports = parse(module)
+        waiting.append(f"{module}.{LOOSE}")
         if not attributes:  # the module itself is passed around, so any part of it may be used
             waiting += [f"{module}.{part}" for part in [*definitions, *imports]]
             continue
         first, *rest = attributes
-        waiting += [".".join([target, *rest]) for target in imports.get(first, [])]
-        if statements := definitions.get(first, []):
+        targets = imports.get(first, [])
+        statements = definitions.get(first, [])
+        if module == _USERS_MODULE and any(isinstance(node, ast.ClassDef) for node in statements):
+            raise _Unknown
+        if targets or statements or first == LOOSE:
             found[f"{module}.{first}"] = "".join(map(ast.dump, statements))
-            waiting += [f"{module}.{use}" for node in statements for use in _uses(node)]
-        found.setdefault(f"{module}.{_LOOSE}", "")
+        waiting += [".".join([target, *rest]) for target in targets]
+        waiting += [f"{module}.{use}" for node in statements for use in uses(node)]
     return found
 
 
@@ -97,21 +101,30 @@ def processor() -> str:
 
 
 @cache
-def _summary(*roots: str) -> tuple[str, set[str]]:
-    """The hash, and the modules that it was read from."""
-    logic = covered(*roots)
-    digest = hashlib.sha256(repr([sorted(logic.items()), processor()]).encode()).hexdigest()
-    return digest, {name.rpartition(".")[0] for name in logic if "." in name}
+def _as_written(*roots: str) -> tuple[str, list[str]]:
+    """A hash of the source, and the names of ours that it covers."""
+    logic = sorted(covered(*roots).items())
+    return _hash(logic), [name for name, _ in logic if "." in name]
 
 
-def _is_ours(item: Any) -> bool:
-    """Whether it is defined here and, if it is a class, has had no method replaced from outside."""
-    bases = [base for base in getattr(item, "__mro__", []) if base.__module__ in sources.FILES]
-    methods = [
-        value for base in bases for value in vars(base).values() if inspect.isfunction(value)
-    ]
-    homes = {part.__module__ for part in [item, *methods]}
-    return item.__module__ in sources.FILES and homes <= {*sources.FILES, *_NEUTRAL}
+def _as_bound(name: str) -> object:
+    """What a name holds now: a running program can replace a constant, a function or a method."""
+    module, _, attribute = name.rpartition(".")
+    value = getattr(sys.modules.get(module), attribute, None)
+    if isinstance(value, int | float | str):
+        return value
+    if not callable(value):
+        return None
+    members = vars(value).values() if inspect.isclass(value) else []
+    functions = [value, *filter(inspect.isfunction, members)]
+    homes = [str(getattr(function, "__module__", "builtins")) for function in functions]
+    if not {home.partition(".")[0] for home in homes} <= {"cbirbook", *_LIBRARIES, *_NEUTRAL}:
+        raise _Unknown
+    return homes if homes[0] in sources.FILES else None
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def _split(name: str) -> tuple[str, list[str]]:
@@ -129,68 +142,3 @@ def _version(package: str) -> str:
     if package in _EXTRAS:  # slow to import, and perhaps absent
         return version(package) if find_spec(package) else "absent"
     raise _Unknown
-
-
-@cache
-def _parse(module: str) -> tuple[dict[str, list[ast.stmt]], dict[str, list[str]]]:
-    """For each name in a module, the statements that define it, and what it is imported from."""
-    path = sources.FILES[module]
-    if sources.is_edited(module):
-        return {}, {}  # it may not even parse, and `fingerprint` will give no hash
-    tree = ast.parse(path.read_bytes())
-    package = module if path.stem == "__init__" else module.rpartition(".")[0]
-    definitions, imports = defaultdict(list), defaultdict(list)
-    for node in ast.walk(tree):
-        _drop_prose(node)
-        for name, target in _imported(node, package):
-            imports[name].append(target)
-    for statement in tree.body:
-        for name in _defined(statement):
-            definitions[name].append(statement)
-    return dict(definitions), dict(imports)
-
-
-def _drop_prose(node: ast.AST) -> None:
-    match node:
-        case ast.Module() | ast.ClassDef() | ast.FunctionDef() if ast.get_docstring(node):
-            del node.body[0]
-        case ast.Raise(exc=ast.Call() as error):
-            error.args = []
-        case ast.Call(func=ast.Name("fitting" | "querying")):
-            del node.args[1:]
-
-
-def _imported(node: ast.AST, package: str) -> Iterator[tuple[str, str]]:
-    if isinstance(node, ast.Import):
-        for alias in node.names:
-            top = alias.name.partition(".")[0]
-            yield (alias.asname, alias.name) if alias.asname else (top, top)
-    if isinstance(node, ast.ImportFrom):
-        source = resolve_name("." * node.level + (node.module or ""), package)
-        for alias in node.names:
-            if alias.name == "*":
-                yield _LOOSE, source
-            else:
-                yield alias.asname or alias.name, f"{source}.{alias.name}"
-
-
-def _defined(statement: ast.stmt) -> list[str]:
-    match statement:
-        case ast.Import() | ast.ImportFrom():
-            return []
-        case ast.FunctionDef(name) | ast.ClassDef(name):
-            return [name]
-        case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
-            return [name]
-    return [_LOOSE]
-
-
-def _uses(node: ast.AST) -> Iterator[str]:
-    """The names, such as ``features.root``, that some code reads."""
-    if isinstance(node, ast.Name | ast.Attribute):
-        name = ast.unparse(node)
-        if all(part.isidentifier() for part in name.split(".")):
-            yield name
-            return
-    for child in ast.iter_child_nodes(node):
-        yield from _uses(child)

@@ -35,12 +35,17 @@ _EXPECTED = {
 
 def fitting(default: Any, meaning: str) -> Any:
     """A setting that decides what is learnt from the photos, or stored of them."""
-    return field(default=default, metadata={"meaning": meaning, "purpose": "fitting"})
+    return _field(default, meaning, "fitting")
 
 
 def querying(default: Any, meaning: str) -> Any:
     """A setting that acts only when a query is ranked, so that changing it encodes nothing again."""
-    return field(default=default, metadata={"meaning": meaning, "purpose": "querying"})
+    return _field(default, meaning, "querying")
+
+
+def _field(default: Any, meaning: str, purpose: str) -> Any:
+    facts = {"default": default, "meaning": meaning, "purpose": purpose}
+    return field(default_factory=lambda: default, metadata=facts)  # a user's may be a list
 
 
 def unknown(what: str, name: object, known: Iterable[object]) -> ValueError:
@@ -75,6 +80,8 @@ class Setting:
 
     def parse(self, value: object) -> Any:
         """`value` as this setting's type. Text is converted, and never evaluated."""
+        if repr(spelt(value)) == repr(spelt(self.default)):
+            return self.default  # even one that is not of its type, as in `limit: float = None`
         if self.choices:
             if str(value) not in self.choices:
                 raise unknown(self.name, value, self.choices)
@@ -135,7 +142,7 @@ class Settings:
     def fields(cls) -> dict[str, Setting]:
         """Each setting, by its name."""
         return {
-            item.name: Setting(item.name, item.type, item.default, **item.metadata)
+            item.name: Setting(item.name, item.type, **{"default": item.default, **item.metadata})
             for item in dataclasses.fields(cls)
         }
 
@@ -163,6 +170,7 @@ class Settings:
         return {name: value for name, value in vars(self).items() if name in names}
 
 
-def spelt(value: object) -> object:
+def spelt(value: Any) -> Any:
     """A list as the command line writes it, 1+4+7+10. Any other value is left as it is."""
-    return "+".join(map(str, value)) if isinstance(value, list | tuple) else value
+    is_flat_list = isinstance(value, list | tuple) and all(map(np.isscalar, value))
+    return "+".join(map(str, value)) if is_flat_list else value

@@ -18,7 +18,6 @@ from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.fingerprint import fingerprint
 from cbirbook.retrieval.method import SearchEncoder
 from cbirbook.retrieval.photos import Photos, training_photos
-from cbirbook.retrieval.views import View
 from cbirbook.search.encoders import index_encoder
 from cbirbook.search.storage import IndexFile, IndexWriter
 from cbirbook.search.vectors import quantize
@@ -97,7 +96,10 @@ def _build(
     for entry in entries:
         entry["learnt"] = kept is None or entry["digest"] in known
     photos = Photos([Photo(folder / entry["path"]) for entry in entries], Cache(only=["keypoints"]))
-    encoder.views = kept.encoder.views if kept else _learn(method, encoder, photos)
+    if kept:
+        encoder.views = kept.encoder.views
+    else:
+        _learn(method, encoder, photos)
     notes = encoder.notes()
     state = (folder, entries, encoder.settings)
     if kept is None or state != (kept.folder, kept.photos, kept.encoder.settings):
@@ -118,11 +120,14 @@ def _can_keep(old: IndexFile | None, encoder: SearchEncoder[Any]) -> bool:
     return bool(old.encoder.settings.plain("fitting") == encoder.settings.plain("fitting"))
 
 
-def _learn(method: str, encoder: SearchEncoder[Any], photos: Photos) -> list[View]:
-    """Fit a twin, so that the photos are encoded by nothing but what the index will hold."""
+def _learn(method: str, encoder: SearchEncoder[Any], photos: Photos) -> None:
+    """Fit a twin and take only its views, as those are all that the index will hold."""
     twin = index_encoder(method, encoder.settings.plain())
-    sample = photos.take(training_photos(len(photos), encoder.settings.seed))
-    return twin.fit(sample).views
+    twin.fit(photos.take(training_photos(len(photos), encoder.settings.seed)))
+    encoder.views = twin.views
+    first = photos[0]
+    if not np.allclose(encoder.encode(first), twin.encode(first), atol=1e-4):
+        raise ValueError(f"{method} learns something outside its views, which an index cannot hold")
 
 
 def _survey(folder: Path, before: list[Entry]) -> tuple[list[Entry], list[str]]:

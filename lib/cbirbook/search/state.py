@@ -4,6 +4,7 @@ The names in `FIELDS` are the format. An object is rebuilt by its constructor, s
 a class has gained since takes its default, which must therefore do what the class did before.
 """
 
+import contextlib
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +16,7 @@ from cbirbook.experiments.pipelines.signatures import signature_method
 from cbirbook.manifold import MultiGraphEmbedding
 from cbirbook.manifold.graph import Graph, Spectrum
 from cbirbook.reranking import Whitening
-from cbirbook.retrieval.method import SearchEncoder
+from cbirbook.retrieval.method import Method, SearchEncoder
 from cbirbook.retrieval.views import Projection, View
 from cbirbook.search.encoders import held_out
 from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector, Signature
@@ -72,18 +73,19 @@ def restore(
     """The method's name and its fitted encoder. `array` reads an array by its name."""
     name = described["fields"]["method"]
 
-    def restored(value: Any, role: str = "") -> Any:
+    def restored(value: Any) -> Any:
         if isinstance(value, list):
             return [restored(item) for item in value]
         if not isinstance(value, dict):
             return value
         if "array" in value:
             return array(value["array"])
-        fields = {field: restored(item, field) for field, item in value["fields"].items()}
+        fields = {field: restored(item) for field, item in value["fields"].items()}
         if "class" not in value:
             return fields
-        kind = _signature_class(value["class"], name) if role == "signature" else None
-        return _rebuilt(kind or FIELDS[value["class"]][0], fields)
+        if "n_words" in fields:  # a signature, which may be a user's
+            return _rebuilt(_signature_class(value["class"], name), fields)
+        return _rebuilt(FIELDS[value["class"]][0], fields)
 
     views = restored(described["fields"]["views"])
     if name in METHODS:
@@ -93,10 +95,18 @@ def restore(
     else:
         raise NeedsCode(f"was made by the method {name!r}: add it to METHODS before opening it")
     stored = restored(described["fields"]["settings"]) | {"hold_out": True}
-    known = method.settings.fields()
-    encoder = held_out(method, {field: stored[field] for field in stored if field in known})
+    encoder = held_out(method, _still_valid(stored, method))
     encoder.views = views
     return name, encoder
+
+
+def _still_valid(stored: dict[str, Any], method: Method) -> dict[str, Any]:
+    """The views are what searches. A setting that is no longer accepted takes its default."""
+    valid = {}
+    for name, setting in method.settings.fields().items():
+        with contextlib.suppress(KeyError, ValueError):
+            valid[name] = setting.parse(stored[name])
+    return valid
 
 
 def _fields_of(value: Any) -> dict[str, Any]:

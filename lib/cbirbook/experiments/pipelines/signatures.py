@@ -2,11 +2,12 @@
 
 import inspect
 from dataclasses import make_dataclass
+from types import GenericAlias
 from typing import Annotated, Any, get_args, get_origin
 
 from cbirbook.retrieval.method import Method
 from cbirbook.retrieval.methods.signatures import ResidualSettings, SignatureSettings, by_signature
-from cbirbook.retrieval.settings import Setting, fitting
+from cbirbook.retrieval.settings import Setting, fitting, unknown
 from cbirbook.signatures import Signature
 from cbirbook.signatures.base import ResidualSignature
 
@@ -22,6 +23,9 @@ def signature_method(kind: type[Signature], **defaults: object) -> Method:
             defaults.setdefault(name, parameter.default)
         else:
             settings[name] = _setting(parameter, f"a parameter of {kind.__name__}")
+    for name in defaults:
+        if name not in settings:
+            raise unknown("setting", name, settings)
     fields = [
         (name, setting.kind, fitting(defaults.get(name, setting.default), setting.meaning))
         for name, setting in settings.items()
@@ -34,6 +38,10 @@ def _setting(parameter: inspect.Parameter, meaning: str) -> Setting:
     kind = parameter.annotation
     if kind is parameter.empty:
         kind = Any if parameter.default is None else type(parameter.default)
+    if kind in (list, tuple):
+        items = {type(item) for item in parameter.default or ()}
+        item = items.pop() if len(items) == 1 else float
+        kind = GenericAlias(kind, (item, ...) if kind is tuple else item)
     if get_origin(kind) is Annotated:
         meaning = next((note for note in get_args(kind) if isinstance(note, str)), meaning)
     return Setting(parameter.name, kind, parameter.default, meaning)
