@@ -144,17 +144,14 @@ def another_value(setting):
 
 
 @pytest.mark.parametrize("method", ["lgf", "expansion", "diffusion", "lde", "graphwords", "best"])
-def test_a_setting_for_querying_needs_nothing_that_is_not_cached(method, album, monkeypatch):
+def test_a_setting_for_querying_computes_nothing_new(method, album, empty_cache):
     settings = METHODS[method].settings.fields()
     small = {name: SMALL[name] for name in settings if name in SMALL}
     evaluate(album, method, **small)
-    stored = []
-    monkeypatch.setattr(
-        np, "savez", lambda file, save=np.savez, **arrays: stored.append(save(file, **arrays))
-    )
+    before = set(empty_cache.rglob("*.npz"))
     changes = {name: another_value(s) for name, s in settings.items() if s.purpose == "querying"}
     assert changes
     evaluate(album, method, **small, **changes)
-    assert not stored
+    assert before and set(empty_cache.rglob("*.npz")) == before
     evaluate(album, method, **small, seed=1234)
-    assert stored
+    assert set(empty_cache.rglob("*.npz")) > before
