@@ -4,10 +4,11 @@ import shutil
 import joblib
 import pytest
 
-from cbirbook import datasets
+from cbirbook import chapters, datasets
 from cbirbook.chapters.serve import study as serve
 from cbirbook.experiments import evaluate, records, replication
-from cbirbook.experiments.plan import Experiment, grid
+from cbirbook.experiments.plan import Experiment, Run, grid
+from cbirbook.retrieval.cache import Cache
 
 
 @pytest.fixture
@@ -71,3 +72,14 @@ def test_other_images_under_a_recorded_name_become_a_subset_of_their_own(cli, sm
     subsets = set(records.load("serve").where("small").table["subset"])
     assert subsets == {"Holidays-12", f"Holidays-12-{datasets.load('holidays').fingerprint[:6]}"}
     assert small_study.read_bytes() == first
+
+
+@pytest.mark.parametrize("chapter", chapters.with_file("study"))
+def test_all_that_the_book_records_can_be_resumed(chapter, demo):
+    """An import that the fingerprint does not know would turn the cache off without a word."""
+    cache = Cache()
+    for experiment in chapters.experiments(chapter):
+        for method in {run.method for run in experiment.runs}:
+            assert replication._run_key("photos", Run(method, {}), cache)
+        if experiment.measure:
+            assert replication._measurement_key(demo, chapter, experiment, cache)

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 from cbirbook.features import lbp, lcs, root, sift
 from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector
-from cbirbook.signatures.sums import softmax_terms, variance_floor
+from cbirbook.signatures.sums import softmax_terms, variance_floor, word_variances
 from tests.oracles.mixture import as_sklearn
 
 every_signature = pytest.mark.parametrize("kind", [BoVW, VLAD, FisherVector, SERVE])
@@ -171,3 +171,9 @@ def test_the_origin_does_not_matter(kind, shift, rng):
     moved = far.transform([x + shift for x in X]) - near.transform(X)
     # The Fisher vector keeps means that it has learnt, to float32's 6e-5 at 1,000.
     assert np.linalg.norm(moved, axis=1).max() < (0.02 if kind is FisherVector else 1e-5)
+
+
+def test_a_words_variance_is_exact_far_from_the_origin(rng):
+    x = rng.integers(256, size=(5000, 4)).astype(np.float32) / 256
+    found = word_variances(x + 30_000, np.zeros(len(x), np.int32), 1)[0]
+    np.testing.assert_allclose(found, x.var(axis=0, dtype=float), rtol=1e-4)
