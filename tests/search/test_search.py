@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cbirbook.retrieval.views import View
-from cbirbook.search import PhotoIndex, build_index, storage, vectors
+from cbirbook.search import PhotoIndex, build_index, building, storage, vectors
 
 SMALL = {"n_words": 8, "sample_size": 3000}
 SMALL_BEST = SMALL | {"sift_words": 8}
@@ -40,21 +39,15 @@ def test_an_unseen_view_finds_its_object(demo, album, tmp_path, method):
 
 @pytest.fixture
 def encoded(index, monkeypatch):
-    """The photos that have been encoded since the index was made."""
-    paths, encode = set(), View.encode
-
-    def watch(view, picture):
-        paths.add(picture.photo.path)
-        return encode(view, picture)
-
-    monkeypatch.setattr(View, "encode", watch)
-    return paths
+    """An item for each photo that is encoded into an index from now on."""
+    rows = []
+    monkeypatch.setattr(building, "quantize", lambda row: rows.append(row) or vectors.quantize(row))
+    return rows
 
 
 @pytest.mark.parametrize("changes", [[{"expand": False}], [{"shortlist": 0}, {"shortlist": 1}]])
 def test_a_setting_for_querying_encodes_nothing(demo, album, index, encoded, tmp_path, changes):
     before = search(index, demo.paths[5])
-    encoded.clear()
     for change in changes:
         assert not build_index(album, index, **change).learnt
     assert not encoded
