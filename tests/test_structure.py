@@ -8,7 +8,7 @@ from cbirbook import experiments
 from cbirbook.experiments import notebooks
 
 LIBRARY = Path(cbirbook.__file__).parent
-METHODS = ["signatures", "manifold", "voting", "graphwords", "reranking"]
+METHODS = ["signatures", "manifold", "voting", "graphwords", "matching", "reranking"]
 LAYERS = [
     ["__init__", "sources", "locations", "files", "progress", "parallel", "numerics"],
     ["images", "metrics", "vocabulary"],

@@ -7,6 +7,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -34,10 +35,25 @@ def fast_exp(x: np.float32) -> np.float32:
     return y
 
 
-def calls_fast_exp(function: Callable[..., Any]) -> Callable[..., Any]:
+@intrinsic
+def _count_ones(_types: Any, bits: Any) -> tuple[Any, Callable[..., Any]]:
+    """The processor's own instruction for it."""
+    return numba.int64(numba.uint64), lambda _context, builder, _signature, x: builder.ctpop(x[0])
+
+
+@numba.njit(inline="always")
+def differing_bits(a: np.ndarray, i: int, b: np.ndarray, j: int) -> int:
+    """The Hamming distance between row `i` of some 64-bit codes and row `j` of others."""
+    distance = 0
+    for part in range(a.shape[1]):
+        distance += _count_ones(a[i, part] ^ b[j, part])  # type: ignore[call-arg]
+    return distance
+
+
+def calls_helpers(function: Callable[..., Any]) -> Callable[..., Any]:
     """Name a loop after this file's content, below its `compiled`.
 
-    numba watches only the loop's own file, and would go on running an outdated `fast_exp`.
+    numba watches only the loop's own file, and would go on running an outdated helper.
     """
     function.__qualname__ += f"_{zlib.crc32(Path(__file__).read_bytes())}"
     return function

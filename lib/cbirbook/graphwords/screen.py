@@ -6,7 +6,7 @@ With S the sum of exp(−D/β) over a block, ρ₀ = (S_AA + S_BB − 2 S_AB) / 
 import numpy as np
 
 from cbirbook.graphwords.graphs import Graphs
-from cbirbook.numerics import calls_fast_exp, compiled, fast_exp
+from cbirbook.numerics import calls_helpers, compiled, fast_exp
 
 _ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 300, 64  # graphs: their keypoints' products stay in the cache
 
@@ -64,7 +64,7 @@ def _own_sums(descriptors: np.ndarray, nodes: np.ndarray, beta: float) -> np.nda
 
 
 @compiled(fastmath=True)
-@calls_fast_exp
+@calls_helpers
 def _cross_sums(exponents: np.ndarray, nodes_a: np.ndarray, nodes_b: np.ndarray) -> np.ndarray:
     """S_AB of each pair, from −D/β between b's keypoints (rows) and a's (columns)."""
     flat = exponents.reshape(-1)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cbirbook.numerics import calls_fast_exp, compiled, fast_exp
+from cbirbook.numerics import calls_helpers, compiled, fast_exp
 
 
 @compiled(fastmath=True, error_model="numpy")
-@calls_fast_exp
+@calls_helpers
 def softmax_terms(scores: np.ndarray, words: np.ndarray, scale: float) -> np.ndarray:
     """Turn (K, n) scores into ``exp(scale · (score − best))`` in place, and return 1 / each sum.
 
