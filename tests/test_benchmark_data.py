@@ -13,6 +13,7 @@ from cbirbook.experiments import evaluate, records
         ("holidays", "multigraph", "baselines", "lgf", 86),
         ("holidays", "voting", "fair", "lde", 75),
         ("sival", "graphwords", "choices", "graphwords", 68),
+        ("holidays", "multigraph", "rivals", "asmk", 84),
         ("holidays", "scoreboard", "best", "best", 91),
     ],
 )

@@ -86,7 +86,7 @@ def test_he_with_every_pair_matching_is_the_cosine_of_tf_idf(scene):
     counts = np.array([np.bincount(words, minlength=60) for words in nearest])
     holders = (counts[1:] > 0).sum(axis=0)
     rows = normalize((counts * np.log(5 / holders.clip(1)))[:, holders > 0])
-    found = he_scores(HammingEmbedding(max_distance=64, geometry=False), *scene)
+    found = he_scores(HammingEmbedding(max_distance=10**20, geometry=False), *scene)
     np.testing.assert_allclose(found, rows[1:] @ rows[0])
 
 
@@ -147,12 +147,14 @@ def test_what_a_compiled_loop_would_misread_is_refused(scene):
     words = several_nearest(query.descriptors, centres)
     asmk, he = ASMK(centres), HammingEmbedding().fit(query.descriptors, words[:, 0], centres)
     file = InvertedFile([asmk.encode(query.descriptors, words)], 60)
+    posed = he.encode(query, words[:, 0])
     mistakes = {
         "from 0 to 59": lambda: asmk.encode(query.descriptors, words + 60),
         "a row for each": lambda: asmk.encode(query.descriptors, words[1:]),
         "one word for each": lambda: he.encode(query, words),
         "not encoded alike": lambda: he.similarities(he.encode(query, words[:, 0]), file),
         "from 0 to 9": lambda: InvertedFile([asmk.encode(query.descriptors, words)], 10),
+        "poses must": lambda: InvertedFile([posed._replace(poses=posed.poses + 32)], 60),
         "the 60 words": lambda: several_nearest(query.descriptors, centres, 61),
         "96 dimensions": lambda: HammingEmbedding(97).fit(query.descriptors, words[:, 0], centres),
     }

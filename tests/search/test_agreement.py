@@ -41,6 +41,7 @@ def stand_ins(monkeypatch):
 
 
 CASES = [(method, {}) for method in [*indexable(), "maxres"]]
+CASES += [("vlad", {"max_keypoints": 20})]
 CASES += [("serve", {"features": "all"}), ("lgf", {"exact": True}), ("best", {"expand": False})]
 
 

@@ -7,6 +7,7 @@ from cbirbook.retrieval.methods import (
     dinov2,
     graphwords,
     lde,
+    matching,
     multigraph,
     serve_labels,
     signatures,
@@ -26,6 +27,8 @@ METHODS: dict[str, Method] = {
     "lde": lde.LDE,
     "serve-labels": serve_labels.SERVE_WITH_LABELS,
     "graphwords": graphwords.GRAPH_WORDS,
+    "he": matching.HE,
+    "asmk": matching.BY_ASMK,
     "best": best.BEST,
     "dinov2": dinov2.DINOV2,
 }

@@ -10,12 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from cbirbook.features import Keypoints
 from cbirbook.matching.codes import pack, random_axes
-from cbirbook.matching.inverted import Entries, InvertedFile, checked_words
+from cbirbook.matching.inverted import N_ANGLES, N_SCALES, Entries, InvertedFile, checked_words
 from cbirbook.numerics import calls_helpers, compiled, differing_bits
 from cbirbook.vocabulary import checked_images
 
-#: A keypoint's angle is kept in 6 bits, and its size in 5: quarter octaves from 1 pixel up.
-N_ANGLES, N_SCALES, SCALES_PER_OCTAVE = 64, 32, 4
+_SCALES_PER_OCTAVE = 4  # from 1 pixel up
 
 
 class HammingEmbedding(BaseEstimator):
@@ -80,7 +79,7 @@ class HammingEmbedding(BaseEstimator):
         bits = points @ self.axes_ > self.medians_[words]
         angles = np.floor(keypoints.angle * N_ANGLES / (2 * np.pi)) % N_ANGLES
         octaves = np.log2(keypoints.size.clip(1))
-        scales = np.floor(SCALES_PER_OCTAVE * octaves).clip(max=N_SCALES - 1)
+        scales = np.floor(_SCALES_PER_OCTAVE * octaves).clip(max=N_SCALES - 1)
         return Entries(words, pack(bits), np.column_stack([angles, scales]).astype(np.uint8))
 
     def similarities(self, query: Entries, file: InvertedFile) -> np.ndarray:
@@ -95,7 +94,7 @@ class HammingEmbedding(BaseEstimator):
         by_angle = np.zeros((len(file.sizes), N_ANGLES))
         by_scale = np.zeros((len(file.sizes), 2 * N_SCALES - 1))
         listed = (file.starts, file.images, file.codes, file.poses)
-        _vote(*query, *listed, file.idf**2, self.max_distance, by_angle, by_scale)
+        _vote(*query, *listed, file.idf**2, min(self.max_distance, self.n_bits), by_angle, by_scale)
         if self.geometry:
             votes = np.minimum(self._peak(by_angle, "wrap"), self._peak(by_scale, "constant"))
         else:

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+#: A keypoint's angle is kept in 6 bits, and its scale in 5.
+N_ANGLES, N_SCALES = 64, 32
+
 
 class Entries(NamedTuple):
     """What one image puts into an inverted file, or asks of it.
@@ -45,7 +48,7 @@ class InvertedFile:
         self.starts = np.r_[0, np.bincount(words, minlength=n_words).cumsum()]
         self.images = np.repeat(np.arange(len(collection), dtype=np.int32), self.sizes)[order]
         self.codes = codes[order]
-        self.poses = poses[order]
+        self.poses = _checked_poses(poses)[order]
 
     @property
     def nbytes(self) -> int:
@@ -68,6 +71,7 @@ class InvertedFile:
     def check(self, query: Entries) -> None:
         """Refuse entries of another method or vocabulary, which compiled loops would misread."""
         checked_words(query.words, len(self.starts) - 1)
+        _checked_poses(query.poses)
         n = len(query.words)
         expected = [(n, self.codes.shape[1]), (n, self.poses.shape[1])]
         if [query.codes.shape, query.poses.shape] != expected:
@@ -87,3 +91,9 @@ def checked_words(words: np.ndarray, n_words: int) -> np.ndarray:
     if words.dtype.kind not in "iu" or ((words < 0) | (words >= n_words)).any():
         raise ValueError(f"words must be whole numbers from 0 to {n_words - 1}")
     return words
+
+
+def _checked_poses(poses: np.ndarray) -> np.ndarray:
+    if poses.dtype != np.uint8 or (poses.size and (poses >= [N_ANGLES, N_SCALES]).any()):
+        raise ValueError(f"poses must be uint8, below {N_ANGLES} and {N_SCALES}")
+    return poses

@@ -5,17 +5,19 @@ from typing import get_args
 
 import matplotlib
 import pandas as pd
+from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
 from cbirbook import chapters
 from cbirbook.chapters import HOLIDAYS, UCID, UKBENCH
 from cbirbook.chapters.scoreboard.study import BOARD
 from cbirbook.experiments import records
+from cbirbook.experiments.comparisons import DIGITS
 from cbirbook.experiments.records import Records
-from cbirbook.experiments.verdicts import DIGITS, Verdict
+from cbirbook.experiments.verdicts import Verdict
 from cbirbook.locations import book_dir
 from cbirbook.plots.page import table
-from cbirbook.plots.recorded import VERDICTS_SOURCE
+from cbirbook.plots.recorded import show_verdicts
 from cbirbook.plots.style import GREY, look, panels, shared_legend, use_book_style
 
 
@@ -26,22 +28,27 @@ def all_claims() -> pd.DataFrame:
 
 
 def show_claims(claims: pd.DataFrame) -> None:
-    """The claims, each verdict linked to its chapter's."""
-    shown = claims[["claim", "paper", "ours", "interval", "verdict"]].map(html.escape)
-    shown["verdict"] = [
-        f'<b>{row.verdict}</b><br><a href="{row.chapter}.html#verdicts">'
-        f"{html.escape(chapters.title(row.chapter))}</a>"
-        for row in claims.itertuples()
-    ]
-    table(shown.rename(columns=str.capitalize), VERDICTS_SOURCE, index=False, escape=False)
+    """A table for each chapter, under a link to that chapter's own."""
+    for chapter in claims["chapter"].unique():
+        title = html.escape(chapters.title(chapter))
+        display(HTML(f'<p><a href="{chapter}.html#verdicts"><b>{title}</b></a></p>'))
+        show_verdicts(claims[claims["chapter"] == chapter], folded=True)
 
 
 def show_tally(claims: pd.DataFrame) -> None:
     """How many claims of each chapter got each verdict."""
-    counts = pd.crosstab(claims["chapter"].to_numpy(), claims["verdict"].to_numpy())
-    counts = counts.reindex(claims["chapter"].unique(), columns=get_args(Verdict), fill_value=0)
+    counts = pd.crosstab(claims["verdict"].to_numpy(), claims["chapter"].to_numpy())
+    counts = counts.reindex(get_args(Verdict), columns=claims["chapter"].unique(), fill_value=0)
+    open_claims = claims[claims["verdict"] == "depends on the reading"]
+    can_hold = open_claims["readings"].map(
+        lambda found: any(finding.verdict == "holds" for _, finding in found)
+    )
+    rows = list(counts.index)
+    subtotal = "… of which, hold under one or more"
+    counts.loc[subtotal] = [can_hold[open_claims["chapter"] == name].sum() for name in counts]
+    rows.insert(rows.index("depends on the reading") + 1, subtotal)
     table(
-        counts.rename(index=chapters.title, columns=str.capitalize),
+        counts.loc[rows].rename(index=str.capitalize, columns=chapters.title),
         "The papers' claims, by verdict. Computed from the records.",
     )
 
@@ -73,7 +80,7 @@ def against_cost(runs: Records) -> Figure:
 def overview(runs: Records) -> Figure:
     """Every method's score, in a panel per subset."""
     subsets = list(runs.by("subset"))
-    figure, axes = panels(1, len(subsets), 2.9, width=2.5 * len(subsets), sharey=True)
+    figure, axes = panels(1, len(subsets), 3.3, width=2.5 * len(subsets), sharey=True)
     for panel, ((subset,), part) in zip(axes.flat, subsets, strict=True):
         styles = [look(method) for method in part.table["method"]]
         bars = panel.barh(

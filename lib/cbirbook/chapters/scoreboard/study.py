@@ -1,4 +1,4 @@
-"""Every method on every set, with what it costs, and the steps that lead to `best`."""
+"""Every method on every set, with what it costs; the parts of the rivals; the steps to `best`."""
 
 import time
 from functools import partial
@@ -9,13 +9,26 @@ from cbirbook.chapters import INSTANCE_SETS
 from cbirbook.datasets import Dataset
 from cbirbook.experiments import METHODS, records
 from cbirbook.experiments.evaluation import encoder_for, score
-from cbirbook.experiments.plan import Experiment, Variant, cumulative, variants
+from cbirbook.experiments.plan import SEEDS, Experiment, Variant, cumulative, grid, variants
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import SearchEncoder
 from cbirbook.retrieval.photos import Detector, Photos
 
 #: In the order in which the book meets them.
-BOARD = ["bovw", "vlad", "fisher", "serve", "egf", "lgf", "lde", "graphwords", "best", "dinov2"]
+BOARD = [
+    "bovw",
+    "vlad",
+    "fisher",
+    "serve",
+    "egf",
+    "lgf",
+    "lde",
+    "graphwords",
+    "he",
+    "asmk",
+    "best",
+    "dinov2",
+]
 
 _PLAIN = {
     "sift_signature": "serve",
@@ -32,6 +45,17 @@ _STEPS = [
     Variant("more-words", "256 words for RootSIFT", sift_words=256),
     Variant("verified", "shortlist verified", shortlist=30, expand=False),
     Variant("expanded", "query expanded", expand=True),
+]
+_MATCHING = [
+    Variant("words", "the words alone, by tf-idf", method="he", max_distance=64, geometry=False),
+    Variant("codes", "with binary codes", method="he", geometry=False),
+    Variant("he", "and weak geometry: HE", method="he"),
+    Variant("unrotated", "ASMK* without the rotation", method="asmk", rotate=False),
+    Variant("asmk", "ASMK*", method="asmk"),
+]
+_MATCHING_TUNING = [
+    *grid("he", max_distance=[16, 20, 24], smoothing=[3, 7, 11], seed=SEEDS),
+    *grid("asmk", n_assignments=[1, 3, 5], seed=SEEDS),
 ]
 
 
@@ -75,5 +99,7 @@ EXPERIMENTS = [
         )
         for method in BOARD
     ),
+    Experiment("matching", INSTANCE_SETS, variants(_MATCHING, seed=SEEDS)),
+    Experiment("matching-tuning", ["holidays"], _MATCHING_TUNING),
     Experiment("steps", ["holidays"], variants(cumulative(_STEPS), method="best")),
 ]

@@ -1,0 +1,155 @@
+"""`he` and `asmk`: the papers' rivals, which match RootSIFT descriptors on an inverted file."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from pydantic import Field
+from threadpoolctl import threadpool_limits
+
+from cbirbook.features import Keypoints, root, sift
+from cbirbook.matching import ASMK, Entries, HammingEmbedding, InvertedFile, WordFinder
+from cbirbook.matching.inverted import N_SCALES
+from cbirbook.parallel import parallel_map
+from cbirbook.retrieval.cache import Arrays
+from cbirbook.retrieval.method import Distances, Encoder, Method
+from cbirbook.retrieval.photos import Detector, Photos, describe, training_photos, training_sample
+from cbirbook.retrieval.settings import Count, Positive, Settings, Whole, fitting, querying
+from cbirbook.retrieval.views import DESCRIPTORS_PER_WORD, SAMPLE_SIZE
+from cbirbook.vocabulary import learn_vocabulary
+
+#: The medians of Hamming embedding are learnt on at most so many descriptors.
+MEDIAN_SAMPLE = 1_000_000
+
+
+@dataclass(frozen=True)
+class MatchingSettings(Settings):
+    n_words: Count = fitting(8192, "visual words; fewer if the sample has under 10 for each")
+    sample_size: Count = fitting(
+        SAMPLE_SIZE, "descriptors to learn the words from, drawn evenly from at most 1,000 photos"
+    )
+
+
+@dataclass(frozen=True)
+class HammingSettings(MatchingSettings):
+    n_bits: Annotated[int, Field(ge=1, le=128)] = fitting(64, "the length of a descriptor's code")
+    max_distance: Whole = querying(20, "two codes match if they differ in at most so many bits")
+    geometry: bool = querying(True, "count only matches that agree on rotation and on scale")
+    smoothing: Annotated[int, Field(ge=1, le=N_SCALES)] = querying(
+        7, "the bins that count as agreeing; each is 5.6°, or a quarter of an octave"
+    )
+
+
+@dataclass(frozen=True)
+class AsmkSettings(MatchingSettings):
+    rotate: bool = fitting(True, "take the signs along random directions, not SIFT's own")
+    selectivity: Positive = querying(3.0, "α, the power to which a word's agreement is raised")
+    n_assignments: Count = querying(
+        3, "the nearest words to which each of a query's descriptors goes"
+    )
+
+
+Matching = TypeVar("Matching", bound=MatchingSettings)
+
+
+class Matcher(Encoder[Matching]):
+    """No photo has a vector: it has entries in an inverted file, so its row is empty."""
+
+    @abstractmethod
+    def learn(self, photos: Photos, centres: np.ndarray, words: list[np.ndarray]) -> Any:
+        """The model, given the vocabulary and each photo's descriptors' words."""
+
+    @abstractmethod
+    def entries(self, points: Keypoints, words: np.ndarray, is_query: bool) -> Entries:
+        """One photo's."""
+
+    def detector(self) -> Detector:
+        return sift
+
+    def fit_transform(self, photos: Photos, training: np.ndarray, labels: object) -> np.ndarray:
+        settings = self.settings
+        centres, self._words = quantize(
+            photos, settings.n_words, settings.sample_size, settings.seed
+        )
+        self._model = self.learn(photos, centres, self._words)
+        collection = parallel_map(
+            lambda number: self._entries_of(photos, number, False), range(len(photos)), "encoding"
+        )
+        self._file = InvertedFile(list(collection), len(centres))
+        self.details["words"] = len(centres)
+        self.details["other_bytes"] = round(self._file.nbytes / len(photos))
+        return np.zeros((len(photos), 0), np.float32)
+
+    def distances(self, rows: np.ndarray, photos: Photos, candidates: np.ndarray) -> Distances:
+        is_blank = self._file.sizes == 0
+
+        def from_query(number: int) -> np.ndarray:
+            similarities = self._model.similarities(
+                self._entries_of(photos, number, True), self._file
+            )
+            return np.where(is_blank | is_blank[number], np.inf, -similarities)
+
+        return lambda queries: np.array(list(parallel_map(from_query, queries.tolist(), "ranking")))
+
+    def _entries_of(self, photos: Photos, number: int, is_query: bool) -> Entries:
+        points = photos[number].keypoints()
+        rooted = replace(points, descriptors=root(points.descriptors))
+        return self.entries(rooted, self._words[number], is_query)
+
+
+class Hamming(Matcher[HammingSettings]):
+    def learn(
+        self, photos: Photos, centres: np.ndarray, words: list[np.ndarray]
+    ) -> HammingEmbedding:
+        settings = self.settings
+        chosen = training_photos(len(photos), settings.seed)
+        strongest = MEDIAN_SAMPLE // len(chosen)
+        sample = np.concatenate([describe(photos[n], "rootsift", strongest) for n in chosen])
+        their_words = np.concatenate([words[n][:strongest] for n in chosen])
+        model = HammingEmbedding(**settings.taken_by(HammingEmbedding), random_state=settings.seed)
+        return model.fit(sample, their_words, centres)
+
+    def entries(self, points: Keypoints, words: np.ndarray, is_query: bool) -> Entries:
+        return self._model.encode(points, words)
+
+
+class Asmk(Matcher[AsmkSettings]):
+    def learn(self, photos: Photos, centres: np.ndarray, words: list[np.ndarray]) -> ASMK:
+        settings = self.settings
+        self._finder = WordFinder(centres)
+        self._n_assignments = min(settings.n_assignments, len(centres))
+        return ASMK(centres, **settings.taken_by(ASMK), random_state=settings.seed)
+
+    def entries(self, points: Keypoints, words: np.ndarray, is_query: bool) -> Entries:
+        if is_query and self._n_assignments > 1:
+            several = self._finder.nearest(points.descriptors, self._n_assignments)
+            return self._model.encode(points.descriptors, several)
+        return self._model.encode(points.descriptors, words[:, None])
+
+
+def quantize(
+    photos: Photos, n_words: int, sample_size: int, seed: int
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The vocabulary, and for each photo its descriptors' words. Cached."""
+
+    def compute() -> Arrays:
+        sample = np.concatenate(training_sample(photos, "rootsift", sample_size, seed))
+        if not len(sample):
+            raise ValueError("the photos are blank or tiny: there is nothing to learn words from")
+        affordable = min(n_words, max(1, len(sample) // DESCRIPTORS_PER_WORD))
+        with threadpool_limits(1, user_api="blas"):  # so that a seed means the same on any cores
+            centres = learn_vocabulary(sample, affordable, seed, quick=True)
+        finder = WordFinder(centres)
+        found = photos.map(lambda picture: finder.nearest(describe(picture, "rootsift")), "words")
+        words = [nearest[:, 0] for nearest in found]
+        ends = np.cumsum([len(nearest) for nearest in words])
+        return {"centres": centres, "words": np.concatenate(words), "ends": ends}
+
+    key = photos.cache.key("words", [quantize], photos.digests, n_words, sample_size, seed)
+    arrays = photos.cache.cached(key, compute)
+    return arrays["centres"], np.split(arrays["words"], arrays["ends"][:-1])
+
+
+HE = Method("HE", HammingSettings, Hamming)
+BY_ASMK = Method("ASMK*", AsmkSettings, Asmk)
