@@ -166,6 +166,25 @@ def test_both_passes_are_bounded(points, monkeypatch):
         GraphWords(61).fit(points, list("aabbccddeeff"))
 
 
+def test_the_papers_baseline_counts_each_point_that_the_graphs_use_once(points):
+    model = GraphWords(**SMALL, layers=[1], points_of=7, random_state=0).fit(points)
+    used = [len(np.unique(local_graphs(image, 7, 40).nodes)) for image in points]
+    assert model.counts(points)[30].sum(axis=(1, 2)).tolist() == used and min(used) > 40
+
+
+def test_k_means_gives_a_plain_bag_of_words(points):
+    model = GraphWords(**SMALL, layers=[1], k_means=True, random_state=0).fit(points, sizes=[5])
+    seeds = [image.descriptors[:40] for image in points]
+    for size, counts in model.counts(points).items():
+        centres = model.words_[0].descriptors[model.dictionaries_[0][size]]
+        nearest = [cdist(image, centres).argmin(axis=1) for image in seeds]
+        assert counts[:, 0].tolist() == [np.bincount(w, minlength=size).tolist() for w in nearest]
+        members = np.vstack(seeds)[np.concatenate(nearest) == 0]
+        np.testing.assert_allclose(centres[0], members.mean(axis=0), atol=0.01)
+    with pytest.raises(ValueError, match="no mean"):
+        GraphWords(k_means=True).fit(points)
+
+
 def test_the_pipeline(album):
     assert evaluate(album, "graphwords", features="sift", layers="1+1+4", **SMALL).score > 40
     with pytest.raises(ValueError, match="joined as in"):

@@ -105,7 +105,6 @@ def test_a_blank_image_stays_out_of_the_graph(X):
     ("settings", "message"),
     [
         ({"subspace_dim": 81, "n_subspaces": 1}, "signature's 80 dimensions"),
-        ({"subspace_dim": 25}, "above the bound"),
         ({"energy": 0}, "energy"),
         ({"bandwidth": 0}, "bandwidth"),
         ({"fusion": "middle"}, "fusion"),
@@ -141,3 +140,11 @@ def test_without_landmarks_it_is_the_papers_embedding_and_still_a_transformer(X,
     exact = ExactEmbedding(fusion, random_state=0)
     assert (extended.fit_transform(X) == exact.fit_transform(X)).all()
     assert get_tags(extended).transformer_tags is not None
+
+
+def test_subspaces_may_be_asked_to_pass_the_papers_bound(X):
+    model = ExactEmbedding(subspace_dim=60, random_state=0)
+    found = model.fit_transform(X)
+    assert sum(map(len, model.subspaces_)) == 600 > 3 * X.shape[1]
+    expected = literal(X, model.subspaces_, "late", 0.7)
+    np.testing.assert_allclose(pdist(found), pdist(expected), atol=1e-6)

@@ -7,7 +7,8 @@ from sklearn.cluster import KMeans
 
 from cbirbook import datasets
 from cbirbook.experiments import evaluate
-from cbirbook.retrieval.photos import Picture, describe
+from cbirbook.experiments.evaluation import encoder_for
+from cbirbook.retrieval.photos import Photos, Picture, describe
 from cbirbook.voting import ClassVoter
 
 
@@ -79,3 +80,16 @@ def test_a_set_without_classes_runs_without_labels(demo, rng, how):
 def test_a_setting_overrides_its_preset(album):
     settings = evaluate(album, "lde", preset="paper", weight=0.5, n_clusters=10).settings
     assert (settings["weight"], settings["ranking"], settings["features"]) == (0.5, "g2", "sift")
+
+
+def test_a_share_of_0_is_the_farthest_class_and_one_vote_is_one_in_all(album):
+    data = datasets.load(album)
+    training = data.folds()[0][0]
+
+    def votes(**settings):
+        encoder = encoder_for("lde", {"preset": "paper", "n_clusters": 10, **settings})
+        return encoder.fit_transform(Photos(data.photos), training, data.labels[training])
+
+    assert (votes(share=0) == votes(scheme="farthest", share=1)).all()
+    assert votes(share=1).sum() < votes().sum() < -100
+    np.testing.assert_allclose(votes(one_vote=True).sum(axis=1), 0, atol=1e-6)

@@ -87,12 +87,15 @@ def test_lde_survives_few_points_and_few_classes(rng, labels):
 
 
 @pytest.mark.parametrize("leave_out", [False, True])
-def test_the_tally_is_each_descriptors_vote(images, leave_out):
+@pytest.mark.parametrize(
+    ("share", "one_vote"), [(0.5, False), (0.5, True), (0, False), (0.7, True), (1, False)]
+)
+def test_the_tally_is_each_descriptors_vote(images, leave_out, share, one_vote):
     X, y = images[0][1:], np.array(images[1][1:])  # class "a" has one image
     voter = ClassVoter(6, n_components=4, random_state=0).fit(X, y)
     pooled, owners = np.vstack(X), np.arange(11).repeat(25)
     words = cdist(pooled, voter.centres_).argmin(axis=1)
-    expected = np.zeros((4, 11, 6), int)
+    expected = np.zeros((4, 11, 6))
     for x, image, word in zip(pooled, owners, words, strict=True):
         V, known = (
             voter.clusters_[word].axes,
@@ -105,11 +108,13 @@ def test_the_tally_is_each_descriptors_vote(images, leave_out):
         }
         order = sorted(distances, key=distances.get)
         absent = [c for c in range(6) if c not in distances]
-        for table, classes in enumerate(
-            [order[:1], order[1:][-1:], order[(len(order) + 1) // 2 :], absent]
-        ):
-            expected[table, image, classes] += 1
-    assert (np.array(voter.tally(X, y if leave_out else None)) == expected).all()
+        far = order[1:][-max(1, int(share * len(order))) :]
+        part = 1 / max(1, len(far)) if one_vote else 1
+        ballots = [(order[:1], 1), (order[1:][-1:], 1), (far, part), (absent, part)]
+        for table, (classes, vote) in enumerate(ballots):
+            expected[table, image, classes] += vote
+    found = voter.tally(X, y if leave_out else None, share=share, one_vote=one_vote)
+    np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 def test_the_schemes():

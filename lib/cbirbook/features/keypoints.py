@@ -8,6 +8,8 @@ import numpy as np
 from cbirbook.features.pixels import as_grey, as_rgb, is_featureless
 from cbirbook.metrics import unit_rows
 
+MAX_KEYPOINTS = 2000
+
 
 @dataclass(frozen=True)
 class Keypoints:
@@ -39,7 +41,9 @@ class Keypoints:
         return Keypoints(**{name: values[which] for name, values in vars(self).items()})
 
 
-def sift(image: np.ndarray, max_points: int = 2000, contrast_threshold: float = 0.01) -> Keypoints:
+def sift(
+    image: np.ndarray, max_points: int = MAX_KEYPOINTS, contrast_threshold: float = 0.01
+) -> Keypoints:
     """OpenCV's SIFT, with 128-D descriptors.
 
     The threshold is a quarter of OpenCV's default, which leaves small photos with few points.

@@ -48,6 +48,12 @@ class Graphs:
         return self.descriptors[self.nodes[number, :n]], self.edges[number, :n, :n]
 
     @classmethod
+    def of_points(cls, descriptors: np.ndarray) -> "Graphs":
+        """A graph of one node for each descriptor."""
+        n = len(descriptors)
+        return cls(descriptors, np.arange(n)[:, None], np.zeros((n, 1, 1), bool))
+
+    @classmethod
     def join(cls, parts: Sequence["Graphs"]) -> "Graphs":
         """All the graphs of `parts`, in order."""
         starts = np.cumsum([0, *(len(part.descriptors) for part in parts)])

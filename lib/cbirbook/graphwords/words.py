@@ -16,11 +16,14 @@ from cbirbook.graphwords.graphs import Graphs, local_graphs
 from cbirbook.graphwords.kernel import Kernel
 from cbirbook.graphwords.screen import Screen
 from cbirbook.parallel import parallel_map
+from cbirbook.vocabulary import learn_vocabulary
 
 #: The second pass clusters at most this many medians: the paper's 25 objects × 500.
 MAX_MEDIANS = 12_500
 #: Without labels, the first pass runs on at most 25 random batches of 30 images.
 MAX_BATCHES, BATCH_SIZE = 25, 30
+#: k-means sees this many points, drawn evenly from the images.
+K_MEANS_SAMPLE = 100_000
 #: A first pass at full size holds two matrices of 0.3 GB, so only so many run at once.
 _MAX_WORKERS = 4
 
@@ -46,6 +49,10 @@ class GraphWords(TransformerMixin, BaseEstimator):
         Compare single points by D, as the paper does, and not by the kernel.
     edges : {"delaunay", "shuffled"}
         "shuffled" deals each graph's edges out to its nodes at random, as a control.
+    points_of : int
+        Single points are all those that graphs of this many nodes use. 1 gives the seeds.
+    k_means : bool
+        Learn the words by k-means, in one pass and without labels. Only single points allow it.
     random_state : int, optional
 
     Attributes
@@ -70,6 +77,8 @@ class GraphWords(TransformerMixin, BaseEstimator):
         n_iter: int = 2,
         plain_points: bool = True,
         edges: Literal["delaunay", "shuffled"] = "delaunay",
+        points_of: int = 1,
+        k_means: bool = False,
         random_state: int | None = None,
     ) -> None:
         self.n_words = n_words
@@ -83,6 +92,8 @@ class GraphWords(TransformerMixin, BaseEstimator):
         self.n_iter = n_iter
         self.plain_points = plain_points
         self.edges = edges
+        self.points_of = points_of
+        self.k_means = k_means
         self.random_state = random_state
 
     def fit(
@@ -108,6 +119,8 @@ class GraphWords(TransformerMixin, BaseEstimator):
             )
         self.kernel_ = Kernel(self.alpha, self.beta, self.n_iter, self.plain_points)
         self.seed_ = check_random_state(self.random_state).randint(2**31)
+        if self.k_means:
+            return self._fit_k_means(X, sizes)
         groups = self._groups(len(X), y)
         quota = min(self.n_medians, MAX_MEDIANS // len(groups))
         self._check_words(quota * len(groups))
@@ -158,6 +171,23 @@ class GraphWords(TransformerMixin, BaseEstimator):
                     counts[size][image, layer] = np.bincount(words, minlength=size)
         return counts
 
+    def _fit_k_means(self, X: Sequence[Keypoints], sizes: Sequence[int]) -> Self:
+        if list(self.layers) != [1]:
+            raise ValueError("graphs have no mean, so k_means needs layers=1")
+        generator = np.random.default_rng(self.seed_)
+        quota = -(-K_MEANS_SAMPLE // len(X))
+        sample = []
+        for image in range(len(X)):
+            points = self._graphs(X[image], 1)
+            sample.append(points.descriptors[generator.permutation(points.nodes[:, 0])[:quota]])
+        pooled = np.concatenate(sample)
+        self.sizes_ = sorted({self.n_words, *(size for size in sizes if size <= len(pooled))})
+        centres = [learn_vocabulary(pooled, size, self.seed_, quick=True) for size in self.sizes_]
+        places = np.split(np.arange(sum(self.sizes_)), np.cumsum(self.sizes_)[:-1])
+        self.words_ = (Graphs.of_points(np.concatenate(centres)),)
+        self.dictionaries_ = (dict(zip(self.sizes_, places, strict=True)),)
+        return self
+
     def _groups(self, n_images: int, y: ArrayLike | None) -> list[np.ndarray]:
         """The images of each first pass, in random order."""
         order = np.random.default_rng(self.seed_).permutation(n_images)
@@ -186,6 +216,9 @@ class GraphWords(TransformerMixin, BaseEstimator):
         return pool[used], dict(zip(self.sizes_, map(used.searchsorted, chosen), strict=True))
 
     def _graphs(self, points: Keypoints, size: int) -> Graphs:
+        if size == 1 and self.points_of > 1:
+            used = local_graphs(points, self.points_of, self.n_seeds)[:]
+            return Graphs.of_points(used.descriptors)
         graphs = local_graphs(points, size, self.n_seeds)
         if self.edges == "delaunay":
             return graphs

@@ -29,8 +29,8 @@ class ExactEmbedding(BaseEstimator):
     n_subspaces : int
         m, the number of graphs.
     subspace_dim : int, optional
-        d, the coordinates sampled for each, with m·d ≤ 3D. By default 1,024, or as many as that
-        bound allows. A single graph takes them all.
+        d, the coordinates sampled for each: by default 1,024, or as many as the paper's bound
+        m·d ≤ 3D allows. A single graph takes them all.
     energy : float
         ε, the share of the eigenvalues' sum to keep.
     bandwidth : float
@@ -142,10 +142,6 @@ class ExactEmbedding(BaseEstimator):
         if not 1 <= d <= full:
             raise ValueError(
                 f"subspace_dim must be from 1 to the signature's {full} dimensions, not {d}"
-            )
-        if m * d > 3 * full:
-            raise ValueError(
-                f"n_subspaces × subspace_dim is {m * d}, above the bound of 3 × {full} dimensions"
             )
         return d
 

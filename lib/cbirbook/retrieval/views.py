@@ -12,13 +12,14 @@ from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 
 from cbirbook import datasets
+from cbirbook.features.keypoints import MAX_KEYPOINTS
 from cbirbook.metrics import unit_rows
 from cbirbook.retrieval.photos import Feature, Photos, Picture, describe, training_sample
 from cbirbook.signatures import Signature, learn_vocabulary
 
 ROOTSIFT_DIMENSIONS = 64
 SAMPLE_SIZE = 100_000
-_DESCRIPTORS_PER_WORD = 10
+DESCRIPTORS_PER_WORD = 10
 _SIGNATURES_AT_ONCE = 20_000
 
 
@@ -32,6 +33,12 @@ class Recipe:
     sample_size: int = SAMPLE_SIZE
     vocabulary: str = ""  # another data set to learn on
     adapt: bool = False
+    max_keypoints: int = MAX_KEYPOINTS
+
+    @property
+    def sampling(self) -> tuple[Feature, int, int, int]:
+        """The arguments of `training_sample`."""
+        return self.feature, self.sample_size, self.seed, self.max_keypoints
 
 
 @dataclass(frozen=True)
@@ -53,11 +60,15 @@ class View:
     projection: Projection
     signature: Signature
     embedding: Any = None
+    max_keypoints: int = MAX_KEYPOINTS
+
+    def descriptors(self, picture: Picture) -> np.ndarray:
+        """What its signature is made of."""
+        return self.projection(describe(picture, self.feature, self.max_keypoints))
 
     def encode(self, picture: Picture) -> np.ndarray:
         """Shape (1, n_dimensions)."""
-        descriptors = self.projection(describe(picture, self.feature))
-        row = self.signature.transform([descriptors])
+        row = self.signature.transform([self.descriptors(picture)])
         return row if self.embedding is None else self.embedding.transform(row)
 
 
@@ -69,7 +80,7 @@ def learn(photos: Photos, recipes: Sequence[Recipe]) -> list[View]:
     @memoize
     def sample_of(name: str) -> list[np.ndarray]:
         source = Photos(datasets.load(name).photos, photos.cache) if name else photos
-        return training_sample(source, first.feature, first.sample_size, first.seed)
+        return training_sample(source, *first.sampling)
 
     @memoize
     def words(n_words: int) -> np.ndarray:
@@ -84,7 +95,7 @@ def learn(photos: Photos, recipes: Sequence[Recipe]) -> list[View]:
         signature.fit(sample, centres=words(signature.n_words))
         if recipe.adapt:
             signature.adapt(map(projection, sample_of("")))
-        views.append(View(recipe.feature, projection, signature))
+        views.append(View(recipe.feature, projection, signature, None, recipe.max_keypoints))
     return views
 
 
@@ -102,10 +113,13 @@ def affordable(photos: Photos, recipe: Recipe) -> Recipe | None:
     """The recipe with as many words as these photos can support, or None if they support none."""
     if recipe.vocabulary:
         return recipe
-    counts = (len(describe(photos[number], recipe.feature)) for number in range(len(photos)))
+    counts = (
+        len(describe(photos[number], recipe.feature, recipe.max_keypoints))
+        for number in range(len(photos))
+    )
     n_words = 0
     for total in itertools.accumulate(counts):
-        n_words = total // _DESCRIPTORS_PER_WORD
+        n_words = total // DESCRIPTORS_PER_WORD
         if n_words >= recipe.signature.n_words:
             return recipe
     if not n_words:
@@ -117,7 +131,7 @@ def encode(photos: Photos, views: Sequence[View]) -> list[np.ndarray]:
     """Every photo's signature in each of the views that one call of `learn` gave."""
 
     def encode_one(picture: Picture) -> list[np.ndarray]:
-        descriptors = views[0].projection(describe(picture, views[0].feature))
+        descriptors = views[0].descriptors(picture)
         return [view.signature.transform([descriptors])[0] for view in views]
 
     tables = [np.empty((len(photos), len(row)), np.float32) for row in encode_one(photos[0])]
@@ -141,8 +155,7 @@ def prepare(photos: Photos, recipes: Sequence[Recipe]) -> None:
     for recipe in recipes:
         key = _key(photos, photos, recipe)
         if key is not None and photos.cache.load(key) is None:
-            shared = (recipe.feature, recipe.seed, recipe.sample_size, recipe.vocabulary)
-            batches.setdefault(shared, {})[key] = recipe
+            batches.setdefault((recipe.sampling, recipe.vocabulary), {})[key] = recipe
     step = max(1, _SIGNATURES_AT_ONCE // len(photos))
     for batch in batches.values():
         for start in range(0, len(batch), step):
@@ -168,5 +181,5 @@ def _key(photos: Photos, known: Photos, recipe: Recipe) -> str | None:
         borrowed,
         kind.__name__,
         recipe.signature.get_params(),
-        [recipe.feature, recipe.seed, recipe.sample_size, recipe.adapt],
+        [recipe.sampling, recipe.adapt],
     )

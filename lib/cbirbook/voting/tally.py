@@ -17,9 +17,9 @@ class Tally(NamedTuple):
     farthest : ndarray
         the farthest,
     far_half : ndarray
-        in the farther half,
+        in the farther half, or in the `share` given to `ClassVoter.tally`,
     absent : ndarray
-        or not in their cluster at all.
+        or not in their cluster at all. With `one_vote`, these two count parts of a vote.
     """
 
     nearest: np.ndarray

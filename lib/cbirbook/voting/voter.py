@@ -103,20 +103,40 @@ class ClassVoter(BaseEstimator):
         sample = np.concatenate([image[generator.rand(len(image)) < share] for image in images])
         return learn_vocabulary(sample, self.n_clusters, self.random_state, quick=True)
 
-    def tally(self, X: Sequence[ArrayLike], trained_as: ArrayLike | None = None) -> Tally:
+    def tally(
+        self,
+        X: Sequence[ArrayLike],
+        trained_as: ArrayLike | None = None,
+        *,
+        share: float = 0.5,
+        one_vote: bool = False,
+    ) -> Tally:
         """Count each image's descriptors by what they find of each class.
 
-        Given `trained_as`, these are training images with those labels, and each is first taken
-        out of its class's means, so that it does not vote for its own descriptors.
+        Parameters
+        ----------
+        X : sequence of ndarray of shape (n_i, D)
+        trained_as : array-like, optional
+            These are training images with those labels, and each is first taken out of its class's
+            means, so that it does not vote for its own descriptors.
+        share : float
+            The share of a cluster's classes that counts as its farther "half", rounded down.
+            0 gives one class, and 1 all but the nearest.
+        one_vote : bool
+            Each descriptor divides one vote among those classes, and does not give each a whole.
         """
+        if not 0 <= share <= 1:
+            raise ValueError(f"share must be from 0 to 1, not {share}")
         check_is_fitted(self)
         images = checked_images(X, self.centres_.shape[1])
         pooled, owners, members = self._by_cluster(images)
         own = None if trained_as is None else np.searchsorted(self.classes_, np.asarray(trained_as))
-        counts = np.zeros((4, len(images), len(self.classes_)), np.int32)
-        counts[3] = np.array([len(image) for image in images])[:, None]
+        kind = np.float64 if one_vote else np.int32
+        counts = np.zeros((4, len(images), len(self.classes_)), kind)
+        cast = np.zeros(len(images), kind)  # what each would give a class that is in no cluster
         for number, rows in members.items():
             if (cluster := self.clusters_.get(number)) is None:
+                np.add.at(cast, owners[rows], 1)
                 continue
             projected, voters = pooled[rows] @ cluster.axes, owners[rows]
             if own is not None:
@@ -126,7 +146,9 @@ class ClassVoter(BaseEstimator):
                 distances = squared_distances(projected[part], cluster.means)
                 if own is not None:
                     distances[np.arange(len(distances)), column[part]] = corrected[part]
-                _count(distances, np.sort(distances), voters[part], cluster.classes, counts)
+                ballots = (distances, np.sort(distances), voters[part], cluster.classes)
+                _count(*ballots, float(share), one_vote, counts, cast)
+        counts[3] += cast[:, None]
         return Tally(*counts)
 
     def _by_cluster(
@@ -179,24 +201,28 @@ def _count(
     ordered: np.ndarray,
     voters: np.ndarray,
     classes: np.ndarray,
+    share: float,
+    one_vote: bool,
     counts: np.ndarray,
+    cast: np.ndarray,
 ) -> None:
     """Add one cluster's descriptors to the four counts. An infinite distance means absent."""
     for i in range(len(distances)):
         row, image = distances[i], voters[i]
         n_present = len(row) - (ordered[i, -1] == np.inf)
+        n_far = min(max(1, int(share * n_present + 1e-9)), n_present - 1)
+        vote = 1 / max(1, n_far) if one_vote else 1
+        cast[image] += vote
         if n_present == 0:
             continue
-        least, middle, most = (
-            ordered[i, 0],
-            ordered[i, (n_present - 1) // 2],
-            ordered[i, n_present - 1],
-        )
+        least = ordered[i, 0]
+        last_spared = ordered[i, n_present - 1 - n_far]
+        most = ordered[i, n_present - 1]
         nearest = farthest = 0
         for j in range(len(row) - 1, -1, -1):  # backwards, so that a tie goes to the first class
             if row[j] < np.inf:
-                counts[2, image, classes[j]] += row[j] > middle
-                counts[3, image, classes[j]] -= 1
+                counts[2, image, classes[j]] += vote * (row[j] > last_spared)
+                counts[3, image, classes[j]] -= vote
                 nearest = j if row[j] == least else nearest
                 farthest = j if row[j] == most else farthest
         counts[0, image, classes[nearest]] += 1

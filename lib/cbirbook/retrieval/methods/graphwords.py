@@ -48,12 +48,20 @@ class GraphWordsSettings(Settings):
     n_iter: Whole = fitting(2, "the kernel's iterations")
     plain_points: bool = fitting(True, "compare single points by their distance, not by the kernel")
     edges: Literal["delaunay", "shuffled"] = fitting("delaunay", "`shuffled` edges are a control")
+    points_of: Nodes = fitting(
+        1, "single points are all those that graphs of this many nodes use; 1 is the seeds"
+    )
+    k_means: bool = fitting(False, "learn the words of single points by k-means, as is usual")
     use_labels: bool = fitting(
         True, "make the first pass by object, with the queries held out, and not by random batches"
     )
     all_sizes: bool = fitting(False, "also cache the paper's other dictionary sizes, from one pass")
     distance: Distance = querying("l1", "the distance between histograms")
     normalize: bool = querying(True, "make each layer's histogram sum to 1")
+
+    def __post_init__(self) -> None:
+        if self.k_means and set(self.layers) != {1}:
+            raise ValueError("graphs have no mean, so k_means=true needs layers=1")
 
 
 class NestedWords(Encoder[GraphWordsSettings]):
@@ -90,6 +98,8 @@ class NestedWords(Encoder[GraphWordsSettings]):
         repeats = settings.layers[:place].count(size)
         model = GraphWords(**settings.taken_by(GraphWords))
         model.set_params(layers=[size], random_state=settings.seed + 1000 * repeats)
+        if size > 1:  # so that it is one entry of the cache, whichever points lie below it
+            model.set_params(points_of=1)
         if repeats:  # a copy would be the same, so it sees a sample
             model.set_params(max_graphs=settings.max_graphs // 3)
         return model

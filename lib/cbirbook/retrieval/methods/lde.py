@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 from scipy.sparse.csgraph import connected_components
 
 from cbirbook.features import root, sift
@@ -61,6 +62,10 @@ class LdeSettings(Settings):
     own_votes: bool = fitting(
         True, "leave a training photo's descriptors in the means it votes for"
     )
+    share: Annotated[float, Field(ge=0, le=1)] = fitting(
+        0.5, "the share of the classes that `half` votes against: 0 is one, and 1 is all but one"
+    )
+    one_vote: bool = fitting(False, "under `half`, a descriptor divides one vote among them")
     scheme: Scheme = querying("half", "which classes a descriptor votes against")
     weight: NonNegative = querying(0.005, "w, the weight of a vote against")
     absent: NonNegative = querying(0.5, "the part of a vote against a class not in the cluster")
@@ -95,7 +100,10 @@ class Lde(Encoder[LdeSettings]):
             labels = self._pre_classify(photos, training)
         classes = np.unique(labels, return_inverse=True)[1]
         voter = ClassVoter(**settings.taken_by(ClassVoter), random_state=settings.seed)
-        tally = count_votes(photos, training, classes, voter, settings.features, settings.own_votes)
+        against = settings.taken_by(ClassVoter.tally) if settings.scheme == "half" else {}
+        tally = count_votes(
+            photos, training, classes, voter, settings.features, settings.own_votes, **against
+        )
         votes = tally.votes(settings.scheme, settings.weight, settings.absent)
         if settings.standardize:
             return standardize(votes, tally.n_descriptors, training, classes)
@@ -127,6 +135,8 @@ def count_votes(
     voter: ClassVoter,
     features: str = "rootsift",
     own_votes: bool = True,
+    share: float = 0.5,
+    one_vote: bool = False,
 ) -> Tally:
     """Fit on the `training` photos alone, k-means included, and tally every photo. Cached."""
     cache = photos.cache
@@ -138,19 +148,24 @@ def count_votes(
         descriptors = picture.keypoints().descriptors[:per_photo]
         return root(descriptors) if features == "rootsift" else descriptors
 
+    def fit(known: list[np.ndarray]) -> ClassVoter:
+        key = cache.key("clusters", code, inputs, voter.n_clusters, voter.random_state)
+        clusters = cache.cached(key, lambda: {"centres": voter.learn_centres(known)})
+        return voter.fit(known, classes, clusters["centres"])
+
     def compute() -> Arrays:
         everyone = list(photos.map(describe, "SIFT"))
         known = [everyone[number] for number in training]
-        key = cache.key("clusters", code, inputs, voter.n_clusters, voter.random_state)
-        clusters = cache.cached(key, lambda: {"centres": voter.learn_centres(known)})
-        voter.fit(known, classes, clusters["centres"])
-        tally = voter.tally(everyone)
+        fitted = cache.recent(partial(fit, known), inputs, classes, voter.get_params())
+        count = partial(fitted.tally, share=share, one_vote=one_vote)
+        tally = count(everyone)
         if not own_votes:
-            for table, corrected in zip(tally, voter.tally(known, classes), strict=True):
+            for table, corrected in zip(tally, count(known, classes), strict=True):
                 table[training] = corrected
         return tally._asdict()
 
-    key = cache.key("votes", code, inputs, classes, voter.get_params(), own_votes)
+    counting = [own_votes, share, one_vote]
+    key = cache.key("votes", code, inputs, classes, voter.get_params(), counting)
     return Tally(**cache.cached(key, compute))
 
 

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import Field
+
+from cbirbook.features.keypoints import MAX_KEYPOINTS
 from cbirbook.retrieval.method import Method, SearchSettings
 from cbirbook.retrieval.multiview import (
     FEATURES_MEANING,
@@ -32,6 +35,9 @@ _NORMALIZATION = "to unit length, after signed square roots (`power`) or word by
 class SignatureSettings(WordSettings, SearchSettings):
     features: Features = fitting("rootsift", FEATURES_MEANING)
     vocabulary: DatasetName = fitting("", "another data set to learn the words from")
+    max_keypoints: Annotated[int, Field(ge=1, le=MAX_KEYPOINTS)] = fitting(
+        MAX_KEYPOINTS, "RootSIFT describes only so many of a photo's strongest keypoints"
+    )
 
 
 @dataclass(frozen=True)
@@ -81,7 +87,8 @@ class Signatures(MultiView[SignatureSettings]):
         shared = (settings.seed, settings.sample_size, settings.vocabulary)
         adapt = isinstance(settings, ResidualSettings) and settings.adapt
         return [
-            Recipe(signature, feature, *shared, adapt) for feature in features_in(settings.features)
+            Recipe(signature, feature, *shared, adapt, settings.max_keypoints)
+            for feature in features_in(settings.features)
         ]
 
 
