@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from cbirbook import datasets
+from cbirbook.datasets import sival
 
 TRUTH = "# note:\n\nucid00001.png:\n  ucid00003.png\n  ucid00900.png\n\nucid00002.png:\n  ucid00901.png\n"
 SIVAL = [
@@ -88,6 +91,31 @@ def test_sival(folder):
     )
     boxed = datasets.load(folder(["boxes.csv"], **{"boxes.csv": saved_by_excel}))
     assert boxed.photos[1].box == (1, 2, 30, 41)
+
+
+@pytest.mark.parametrize("by_scene", [False, True])
+def test_the_seed_draws_sivals_split(folder, by_scene):
+    files = [f"{name}/sunD{n // 3}_{name}_{n:03}.jpg" for name in "AB" for n in range(18)]
+    root = folder(files)
+    data = sival.read(root, [root / file for file in files], by_scene).scaled(300)
+    drawn = [data.for_seed(seed) for seed in range(3)]
+    assert len({tuple(split.queries) for split in drawn}) == 3
+    assert drawn[0].fingerprint == data.fingerprint and drawn[2].for_seed(0) is drawn[2]
+    edited = replace(data, candidates=data.candidates[1:])
+    assert edited.for_seed(1) is edited
+    for split in drawn:
+        assert sorted([*split.queries, *split.candidates]) == list(range(36))
+        assert len(split.queries) == 18 and split.max_side == 300
+        assert [name[:5] for name in names(split, split.queries)] == split.groups.tolist()
+        assert all(set(found) <= set(split.candidates) for found in split.matches)
+        trained_on = {name[:5] for name in names(split, split.candidates)}
+        assert trained_on.isdisjoint(split.groups) == by_scene
+
+
+def test_a_scaled_set_has_smaller_photos_of_its_own_digest(demo):
+    small = demo.scaled(100)
+    assert max(small.photos[0].read().shape) == 100 < max(demo.photos[0].read().shape)
+    assert small.photos[0].digest != demo.photos[0].digest and "100 pixels" in small.explanation
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from cbirbook.experiments import evaluate
 from cbirbook.retrieval import views
 from cbirbook.retrieval.photos import Photos
 from cbirbook.retrieval.views import Recipe
-from cbirbook.signatures import SERVE, VLAD
+from cbirbook.signatures import SERVE, VLAD, BoVW
 
 SMALL = {"n_words": 8, "sample_size": 3000}
 
@@ -86,3 +86,13 @@ def test_json_is_alone_on_standard_output(cli, album):
 def test_a_mistake_gets_one_line(cli, words, message):
     result = cli("evaluate", *words.split())
     assert result.exit_code and message in result.stderr.strip().splitlines()[-1]
+
+
+def test_only_the_strongest_keypoints_are_learnt_from_and_encoded(album):
+    photos = Photos(datasets.load(album).photos)
+    recipe = Recipe(BoVW(12, normalization="none"), "rootsift", max_keypoints=1)
+    (view,) = views.learn(photos, [recipe])
+    (counts,) = views.encode(photos, [view])
+    assert sorted(counts.argmax(axis=1)) == list(range(12)) and counts.sum() == 12
+    few, all_of_them = (evaluate(album, "vlad", n_words=4, max_keypoints=n) for n in (3, 2000))
+    assert few.score < all_of_them.score

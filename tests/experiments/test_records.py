@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -6,10 +8,12 @@ from matplotlib.figure import Figure
 
 from cbirbook import chapters
 from cbirbook.chapters.serve import study
-from cbirbook.experiments import notebooks, records, verdicts
+from cbirbook.experiments import notebooks, records
+from cbirbook.experiments.comparisons import Comparison
+from cbirbook.experiments.estimates import Estimate
 from cbirbook.experiments.evaluation import encoder_for
+from cbirbook.images import MAX_SIDE
 from cbirbook.locations import shipped_results_dir
-from cbirbook.metrics import Interval
 from cbirbook.plots import page, recorded
 
 
@@ -19,7 +23,7 @@ def results(tmp_path, monkeypatch):
     return tmp_path / "results"
 
 
-@pytest.mark.parametrize(("text", "message"), [('{"format": 2}', "upgrade"), ('{"form', "damaged")])
+@pytest.mark.parametrize(("text", "message"), [('{"format": 3}', "upgrade"), ('{"form', "damaged")])
 def test_an_unreadable_record_is_named(results, text, message):
     (results / "serve").mkdir(parents=True)
     (results / "serve" / "small.Holidays-12.json").write_text(text)
@@ -36,6 +40,7 @@ def test_the_records_are_those_of_the_planned_runs_with_todays_defaults(chapter)
 
     for experiment in chapters.experiments(chapter):
         planned = [in_full(run.method, run.settings) for run in experiment.runs]
+        sides = [run.max_side for run in experiment.runs]
         for name in experiment.datasets:
             files = (shipped_results_dir() / chapter).glob(f"{experiment.name}.*.json")
             found = [json.loads(file.read_text()) for file in files]
@@ -45,6 +50,7 @@ def test_the_records_are_those_of_the_planned_runs_with_todays_defaults(chapter)
                 runs = [row for row in record["rows"] if "per_query" in row]
                 expected = planned or [in_full(row["method"], {}) for row in runs]
                 assert [in_full(row["method"], row["settings"]) for row in runs] == expected
+                assert not sides or [row.get("max_side", MAX_SIDE) for row in runs] == sides
 
 
 @pytest.mark.parametrize("chapter", chapters.with_file("study"))
@@ -55,6 +61,18 @@ def test_each_recorded_run_has_the_id_of_its_planned_variant(chapter):
         for (name, _), part in runs.where(experiment.name).by("dataset", "subset"):
             if name.lower() in experiment.datasets:
                 assert part.table["variant_id"].tolist() == planned
+
+
+def test_a_record_of_format_1_opens_with_one_split_for_all_its_seeds(results):
+    stored = Path(__file__).parents[1] / "files" / "format-1-record.json"
+    (results / "old").mkdir(parents=True)
+    shutil.copy(stored, results / "old" / "topology.SIVAL-240.json")
+    record, runs = json.loads(stored.read_bytes()), records.load("old")
+    for column in ("per_query", "score", "variant"):
+        assert runs.table[column].tolist() == [row[column] for row in record["rows"]]
+    assert runs.table["seed"].tolist() == [0, 1, 2]
+    assert runs.table["split"].tolist() == [record["dataset"]] * 3
+    assert runs.estimate().value == pytest.approx(runs.score, abs=0.01)
 
 
 def test_a_setting_that_came_after_a_record_has_its_default_there():
@@ -103,27 +121,7 @@ def test_a_new_subset_with_any_one_experiment_breaks_no_page(chapter, results, m
     assert added <= set(show_recorded(chapter)["runs"].subsets)
 
 
-@pytest.mark.parametrize(
-    ("low", "high", "expected"),
-    [
-        (0.1, 0.5, ("holds", "holds", "holds")),
-        (2, 4, ("holds", "holds", "does not hold")),
-        (-0.5, 0.5, ("does not hold", "holds", "holds")),
-        (-2, 2, ("inconclusive",) * 3),
-        (-4, -2, ("does not hold",) * 3),
-    ],
-)
-def test_verdict_rules(low, high, expected):
-    comparison = verdicts.Comparison("x", "", Interval((low + high) / 2, low, high), "mAP")
-    assert (
-        tuple(rule(comparison) for rule in (verdicts.better, verdicts.not_worse, verdicts.similar))
-        == expected
-    )
-    clear_win = verdicts.Comparison("y", "", Interval(5, 4, 6), "mAP")
-    assert verdicts.everywhere([clear_win, comparison]).verdict == expected[0]
-
-
 def test_a_chart_takes_its_subset_and_metric_from_the_comparison():
-    gap = verdicts.Comparison("Mine, 2024", "a, b", Interval(0.1, 0, 0.2), "ms")
+    gap = Comparison("Mine, 2024", "a, b", Estimate.of([1, 2, 4]), "%")
     (axes,) = recorded.intervals({"gain": [gap]}, "gain").axes
-    assert (axes.get_title(), axes.get_xlabel()) == ("Mine, 2024", "gain (ms)")
+    assert (axes.get_title(), axes.get_xlabel()) == ("Mine, 2024", "gain (%)")

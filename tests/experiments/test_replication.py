@@ -7,7 +7,7 @@ import pytest
 from cbirbook import chapters, datasets
 from cbirbook.chapters.serve import study as serve
 from cbirbook.experiments import evaluate, records, replication
-from cbirbook.experiments.plan import Experiment, Run, grid
+from cbirbook.experiments.plan import Experiment, Run, at_sizes, grid
 from cbirbook.retrieval.cache import Cache
 
 
@@ -40,6 +40,36 @@ def test_replicate_records_what_evaluate_gives_and_resumes(cli, small_study, mon
     monkeypatch.setattr(replication, "_row", lambda *_: pytest.fail("a run was repeated"))
     cli("replicate", "serve")
     assert small_study.read_text() == first
+
+
+def test_a_run_at_another_size_is_recorded_as_such(small_study):
+    runs = at_sizes(grid("serve", n_words=4, sample_size=2000), [1024, 64])
+    list(replication.replicate({"serve": [Experiment("small", ["holidays"], runs)]}))
+    recorded = records.load("serve").where("small")
+    live = evaluate(datasets.load("holidays").scaled(64), "serve", n_words=4, sample_size=2000)
+    assert recorded.where(max_side=64).score == pytest.approx(live.score, abs=1e-3)
+    assert recorded.where(max_side=1024).score > live.score
+
+
+def test_each_seed_is_recorded_with_the_split_that_it_drew(small_study, demo, tmp_path):
+    for number, path in enumerate(demo.paths[:24]):
+        name = "AB"[number // 12]
+        (tmp_path / "data" / "sival" / name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(
+            path, tmp_path / "data" / "sival" / name / f"sunD{number % 6}_{name}_{number}.jpg"
+        )
+    small = {"n_words": 4, "sample_size": 2000}
+    experiment = Experiment("scenes", ["sival-scenes"], grid("bovw", **small, seed=[0, 1]))
+    list(replication.replicate({"serve": [experiment]}))
+    recorded = records.load("serve").where("scenes")
+    live = [evaluate("sival-scenes", "bovw", **small, seed=seed) for seed in (0, 1)]
+    assert set(live[0].dataset.groups) != set(live[1].dataset.groups)
+    for split, result in zip(recorded.table["split"], live, strict=True):
+        assert split["queries"] == result.dataset.queries.tolist()
+        assert [f"sunD{group}" for group in split["groups"]] == result.dataset.groups.tolist()
+    estimate = recorded.estimate()
+    assert estimate.value == pytest.approx((live[0].score + live[1].score) / 2, abs=0.01)
+    assert len(estimate.pulls) == len({*live[0].dataset.groups, *live[1].dataset.groups})
 
 
 def timings():

@@ -3,16 +3,37 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from cbirbook.images import Box, Photo
+from cbirbook.images import MAX_SIDE, Box, Photo
 from cbirbook.metrics import average_precision, ns_score
 
 _GROUPS_NAMED = 5
+_SIDES = ("queries", "candidates")
 _SCORES = {"trapezoid": "trapezoidal mAP", "step": "step mAP", "ns": "N-S"}
+
+
+@dataclass(frozen=True, eq=False)
+class RandomHalves:
+    """A split that a seed draws: half of each class's photos train, or else half of the scenes."""
+
+    scenes: np.ndarray  # of each image
+    by_scene: bool = False
+    seed: int | None = None  # until one is chosen, the split is that of seed 0
+
+    def training(self, labels: np.ndarray) -> np.ndarray:
+        """Whether each image trains."""
+        generator = np.random.default_rng(self.seed or 0)
+        if self.by_scene:
+            return np.isin(self.scenes, generator.permutation(np.unique(self.scenes))[::2])
+        trains = np.zeros(len(labels), bool)
+        for images in members(labels).values():
+            trains[generator.permutation(images)[: (len(images) + 1) // 2]] = True
+        return trains
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +65,10 @@ class Dataset:
     dropped_queries : tuple of str
         Queries that cannot be scored because images are missing.
     remarks : tuple of str
+    halves : RandomHalves, or None
+        How the split was drawn, where the protocol draws it at random.
+    max_side : int
+        The longest side to which photos are scaled down.
     """
 
     name: str
@@ -60,6 +85,8 @@ class Dataset:
     is_part: bool = False
     dropped_queries: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
+    halves: RandomHalves | None = None
+    max_side: int = MAX_SIDE
 
     def __post_init__(self) -> None:
         if not len(self.queries):
@@ -110,6 +137,8 @@ class Dataset:
                 f"{self.title} is a part of {self.name}: "
                 "its scores are not comparable with published ones."
             )
+        if self.max_side != MAX_SIDE:
+            notes.append(f"Photos are scaled down to a longest side of {self.max_side:,} pixels.")
         if self.dropped_queries:
             notes.append(f"Queries dropped for missing images: {', '.join(self.dropped_queries)}.")
         return notes
@@ -123,12 +152,34 @@ class Dataset:
     def photos(self) -> list[Photo]:
         """What methods get to see: each file, or its box where the protocol says so."""
         if self.use_boxes and self.boxes is not None:
-            return [Photo(*pair) for pair in zip(self.paths, self.boxes, strict=True)]
-        return [Photo(path) for path in self.paths]
+            pairs = zip(self.paths, self.boxes, strict=True)
+            return [Photo(path, box, self.max_side) for path, box in pairs]
+        return [Photo(path, max_side=self.max_side) for path in self.paths]
 
     def boxed(self) -> "Dataset":
         """The same set, showing methods only the boxes, if it has any."""
         return replace(self, use_boxes=True)
+
+    def scaled(self, max_side: int) -> "Dataset":
+        """The same set, with its photos scaled down to this longest side in pixels."""
+        if max_side < 1:
+            raise ValueError(f"max_side must be at least 1, not {max_side}")
+        return replace(self, max_side=max_side)
+
+    def for_seed(self, seed: int) -> "Dataset":
+        """The split that this seed draws, which every run then keeps, whatever its own seed.
+
+        A split that is given, or edited, or was chosen by an earlier call, stays as it is.
+        """
+        if self.halves is None or self.labels is None or self.halves.seed is not None:
+            return self
+        draw = partial(split_at_random, self.name, self.paths, self.labels)
+        usual = draw(self.halves)
+        if not all(np.array_equal(getattr(self, p), getattr(usual, p)) for p in _SIDES):
+            return self
+        drawn = draw(replace(self.halves, seed=seed))
+        parts = (*_SIDES, "matches", "groups", "dropped_queries", "halves")
+        return replace(self, **{part: getattr(drawn, part) for part in parts})
 
     @property
     def weights(self) -> np.ndarray:
@@ -150,9 +201,10 @@ class Dataset:
 
     @property
     def digest(self) -> str:
-        """`fingerprint`, and all else that can move a score: labels, boxes and weights."""
+        """`fingerprint`, and all else that can move a score: labels, boxes, weights and scenes."""
         labels = None if self.labels is None else self.labels.tolist()
-        facts = [self.fingerprint, labels, self.boxes, self.per_object]
+        scenes = None if self.halves is None else self.halves.scenes.tolist()
+        facts = [self.fingerprint, labels, self.boxes, self.per_object, scenes]
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def folds(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -231,3 +283,11 @@ def split(name: str, paths: list[Path], labels: np.ndarray, trains: np.ndarray) 
     """A set whose test photos rank its training photos, and whose scores are averaged per object."""
     dataset = from_labels(name, paths, labels, ~trains, trains, scoring="step")
     return replace(dataset, per_object=True)
+
+
+def split_at_random(
+    name: str, paths: list[Path], labels: np.ndarray, halves: RandomHalves
+) -> Dataset:
+    """A `split` that `Dataset.for_seed` can draw again. The queries of a scene form a group."""
+    dataset = split(name, paths, labels, halves.training(labels))
+    return replace(dataset, groups=halves.scenes[dataset.queries], halves=halves)

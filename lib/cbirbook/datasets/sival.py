@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cbirbook.datasets.benchmark import Benchmark, Source, mostly_named
-from cbirbook.datasets.dataset import Dataset, members, split
+from cbirbook.datasets.dataset import Dataset, RandomHalves, split_at_random
 from cbirbook.datasets.subsets import listed
 from cbirbook.images import Box, is_image
 
@@ -19,21 +19,15 @@ _BOX_COLUMNS = ["image", "x0", "y0", "x1", "y1"]
 
 
 def read(root: Path, files: list[Path], by_scene: bool = False) -> Dataset:
-    """A random half of each object trains, the same half on every run.
+    """A random half of each object trains. A run's seed draws it.
 
     `by_scene` trains on half of the scenes instead, so that no query has a near copy in training.
     """
     paths = list(filter(is_image, files))
     labels = np.array([path.parent.name for path in paths])
     scenes = np.array([path.name.partition("_")[0] for path in paths])
-    trains = np.zeros(len(paths), bool)
-    generator = np.random.default_rng(0)
-    for images in members(labels).values():
-        trains[generator.permutation(images)[: (len(images) + 1) // 2]] = True
-    if by_scene:
-        trains = np.isin(scenes, np.random.default_rng(0).permutation(np.unique(scenes))[::2])
-    dataset = split("SIVAL-scenes" if by_scene else "SIVAL", paths, labels, trains)
-    dataset = replace(dataset, groups=scenes[dataset.queries])
+    name = "SIVAL-scenes" if by_scene else "SIVAL"
+    dataset = split_at_random(name, paths, labels, RandomHalves(scenes, by_scene))
     box_files = [path for path in files if path.name.lower() == "boxes.csv"]
     if not box_files:
         return replace(dataset, remarks=("There is no boxes.csv, so whole images are used.",))

@@ -26,6 +26,7 @@ class Result:
     Attributes
     ----------
     dataset : Dataset
+        With the split that the run's seed drew, if the protocol draws one.
     method : str
     settings : dict
         All of them, defaults included.
@@ -79,6 +80,7 @@ def score(dataset: Dataset, method: str, encoder: Encoder[Any], cache: Cache) ->
 
     This is the one place where labels reach a method, and it gets only its training photos'.
     """
+    dataset = dataset.for_seed(encoder.settings.seed)
     protocol = encoder.protocol(dataset.labels is not None)
     if protocol.use_labels and dataset.labels is None:
         raise ValueError(f"{dataset.title} has no classes, and this run of {method} needs labels")

@@ -36,7 +36,7 @@ def start(chapter: str, variables: Mapping[str, Any]) -> tuple[Dataset, dict[str
     changed = [name for name in values if repr(values[name]) != repr(defaults[name])]
     if changed:
         print("Not at their defaults:", ", ".join(f"{name}={values[name]}" for name in changed))
-    data = datasets.load(dataset)
+    data = datasets.load(dataset).for_seed(settings.seed)
     if dataset != _DATASET.default:
         print(data.explanation)
     return data, values

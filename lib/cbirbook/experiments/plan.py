@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cbirbook.datasets import Dataset
+from cbirbook.images import MAX_SIDE
 
 SEEDS = [0, 1, 2]
 
@@ -20,12 +21,23 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """One way to fill in what a paper leaves open. A chapter's readings all name the same settings."""
+
+    id: str
+    title: str
+    why: str
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Run:
-    """A call of `evaluate`."""
+    """A call of `evaluate`, on photos that are scaled down to `max_side`."""
 
     method: str
     settings: dict[str, Any]
     variant: Variant | None = None
+    max_side: int = MAX_SIDE
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,20 @@ def variants(listed: Iterable[Variant], **shared: Any) -> list[Run]:
         for variant in listed
         for run in grid(**shared | variant.settings)
     ]
+
+
+def reread(runs: Sequence[Run], readings: Iterable[Reading]) -> list[Run]:
+    """The runs again under each of these readings."""
+    return [
+        replace(run, settings=run.settings | reading.settings)
+        for reading in readings
+        for run in runs
+    ]
+
+
+def at_sizes(runs: Sequence[Run], sides: Iterable[int]) -> list[Run]:
+    """The runs again for each longest side of the photos."""
+    return [replace(run, max_side=side) for side in sides for run in runs]
 
 
 def cumulative(steps: Iterable[Variant]) -> list[Variant]:

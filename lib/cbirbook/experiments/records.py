@@ -16,25 +16,33 @@ import numpy as np
 import pandas as pd
 
 from cbirbook.datasets import BENCHMARKS, Dataset
+from cbirbook.experiments.estimates import Estimate
 from cbirbook.experiments.evaluation import Result
 from cbirbook.experiments.methods import METHODS
 from cbirbook.files import replacing
+from cbirbook.images import MAX_SIDE
 from cbirbook.images.formats import libvips_version
 from cbirbook.locations import results_dir, shipped_results_dir
-from cbirbook.metrics import Interval, paired_bootstrap
+from cbirbook.metrics import Interval
 
-FORMAT = 1
+FORMAT = 2
 
 _PACKAGES = ("cbirbook", "numpy", "scipy", "scikit-learn", "pillow", "numba")
 
 Row = dict[str, Any]
 
 
+class NotRecorded(LookupError):
+    """No record has the runs that were asked for."""
+
+
 def row_of(result: Result) -> Row:
     """A run as it is recorded."""
+    max_side = result.dataset.max_side
     return {
         "method": result.method,
         "settings": result.settings,
+        **({} if max_side == MAX_SIDE else {"max_side": max_side}),
         "details": result.details,
         "score": round(result.score, 4),
         "per_query": [int(s) if s.is_integer() else s for s in result.per_query.round(2).tolist()],
@@ -58,6 +66,9 @@ def write(chapter: str, experiment: str, rows: list[Row], dataset: Dataset | Non
     stem = experiment
     if dataset is not None:
         header["dataset"] = _description(dataset)
+        if dataset.halves is not None:
+            seeds = sorted({row["settings"]["seed"] for row in rows if "settings" in row})
+            header["splits"] = {seed: _queries_of(dataset.for_seed(seed)) for seed in seeds}
         stem += f".{header['dataset']['subset']}"
     lines = ",\n".join(json.dumps(row, separators=(",", ":"), allow_nan=False) for row in rows)
     path = results_dir() / chapter / f"{stem}.json"
@@ -67,15 +78,22 @@ def write(chapter: str, experiment: str, rows: list[Row], dataset: Dataset | Non
 
 
 def _description(dataset: Dataset) -> Row:
-    about = {
+    return {
         "name": dataset.name,
         "subset": _subset_name(dataset),
         "fingerprint": dataset.fingerprint,
         "n_images": len(dataset),
         "metric": dataset.metric,
         "dropped_queries": dataset.dropped_queries,
+    } | _queries_of(dataset)
+
+
+def _queries_of(dataset: Dataset) -> Row:
+    """A group keeps its number in every split."""
+    every_group = np.unique(dataset.groups if dataset.halves is None else dataset.halves.scenes)
+    about = {
         "queries": dataset.queries.tolist(),
-        "groups": np.unique(dataset.groups, return_inverse=True)[1].tolist(),
+        "groups": every_group.searchsorted(dataset.groups).tolist(),
         "weights": dataset.weights.round(6).tolist() if dataset.per_object else None,
     }
     if dataset.per_object and dataset.labels is not None:
@@ -114,7 +132,12 @@ def load(*chapters: str) -> "Records":
                         "delete the records of one or the other"
                     )
                 shared |= {"dataset": about["name"], "subset": about["subset"]}
-            rows += [shared | _flat(row, chapter) for row in record["rows"]]
+            for row in record["rows"]:
+                flat = shared | _flat(row, chapter)
+                if "per_query" in flat:  # in format 1, every seed had the same split
+                    flat["split"] = record.get("splits", {}).get(str(flat["seed"]), about)
+                    flat.setdefault("max_side", MAX_SIDE)
+                rows.append(flat)
     table = pd.DataFrame(rows)
     if subsets:
         order = {name: place for place, name in enumerate(BENCHMARKS)}
@@ -155,8 +178,8 @@ def _read(path: Path) -> Row:
         record = json.loads(path.read_bytes())
     except ValueError as error:
         raise ValueError(f"{path} is damaged: {error}") from None
-    if record.get("format") != FORMAT:
-        raise ValueError(f"{path} is not a record of format {FORMAT}: upgrade cbirbook")
+    if record.get("format") not in range(1, FORMAT + 1):
+        raise ValueError(f"{path} is not a record of format 1 to {FORMAT}: upgrade cbirbook")
     return record
 
 
@@ -177,12 +200,15 @@ class Records:
 
     def where(self, experiment: str | list[str] | None = None, **values: object) -> "Records":
         """The rows whose columns have these values. A list admits any of its items."""
-        table = self.table
-        for column, value in (values | ({"experiment": experiment} if experiment else {})).items():
-            table = table[table[column].isin(value if isinstance(value, list) else [value])]
-        if table.empty:
-            raise LookupError(f"no record of {experiment or 'any experiment'} has {values}")
-        return Records(table, self.subsets)
+        wanted = ({"experiment": experiment} if experiment else {}) | values
+        rows = np.arange(len(self.table))
+        for column, value in wanted.items():
+            if len(rows):  # a column may be there only with the experiment that has it
+                cells = self.table[column].iloc[rows]
+                rows = rows[cells.isin(value if isinstance(value, list) else [value])]
+        if not len(rows):
+            raise NotRecorded(f"no record of {experiment or 'any experiment'} has {values}")
+        return Records(self.table.iloc[rows], self.subsets)
 
     def having(self, *experiments: str) -> "Records":
         """The rows of the subsets on which all these experiments are recorded.
@@ -197,7 +223,7 @@ class Records:
         for values, table in self.table.groupby(list(columns), sort=False):
             yield values, Records(table, self.subsets)
 
-    @property
+    @functools.cached_property
     def about(self) -> Row:
         """The description of the one subset that these rows come from."""
         (subset,) = self.table["subset"].unique()
@@ -211,15 +237,36 @@ class Records:
     @property
     def score(self) -> float:
         """The score of one configuration, averaged over its seeds."""
-        return float(self._seeds()["score"].mean())
+        return float(self._seeds["score"].mean())
+
+    def estimate(self) -> Estimate:
+        """`score`, with its uncertainty. A seed may have drawn a split of its own."""
+        runs, subset = self._seeds, self.about["subset"]
+        seeds = [
+            Estimate.of(scores, split["groups"], split["weights"], subset)
+            for scores, split in zip(runs["per_query"], runs["split"], strict=True)
+        ]
+        return Estimate.mean(seeds)
 
     def minus(self, other: "Records") -> Interval:
-        """The difference in score, with its 95% paired bootstrap interval. Seeds are averaged."""
+        """The difference in score, with its paired 95% interval. Seeds are averaged."""
+        ours, theirs = self.paired_with(other)
+        return (ours.estimate() - theirs.estimate()).interval()
+
+    def paired_with(self, other: "Records") -> tuple["Records", "Records"]:
+        """These runs and the others, each without the seeds whose split the other lacks."""
         if self.about["fingerprint"] != other.about["fingerprint"]:
             raise ValueError("only runs on the same subset can be compared")
-        a, b = (np.mean(list(runs._seeds()["per_query"]), axis=0) for runs in (self, other))
-        return paired_bootstrap(a, b, self.about["groups"], self.about["weights"])
+        return self._on_splits_of(other), other._on_splits_of(self)
 
+    def _on_splits_of(self, other: "Records") -> "Records":
+        theirs = [split["queries"] for split in other.table["split"]]
+        is_shared = [split["queries"] in theirs for split in self.table["split"]]
+        if not any(is_shared):
+            raise ValueError("these runs drew different splits: compare runs of the same seed")
+        return self if all(is_shared) else Records(self.table[is_shared], self.subsets)
+
+    @functools.cached_property
     def _seeds(self) -> pd.DataFrame:
         if self.table["seed"].duplicated().any() or self.table["subset"].nunique() > 1:
             raise ValueError("these rows mix several configurations: narrow them with `where`")

@@ -52,21 +52,22 @@ def replicate(studies: Mapping[str, Sequence[Experiment]]) -> Iterator[Path]:
 
 
 def _run_all(dataset: Dataset, runs: list[Run], cache: Cache, description: str) -> list[Row]:
-    """Each run's row. Those with one seed and one feature share their passes over the photos."""
-    content = dataset.digest
-    batches: dict[object, list[int]] = {}
+    """Each run's row. Those with one size, seed and feature share their passes over the photos."""
+    batches: dict[tuple[int, int, object], list[int]] = {}
     for number, run in enumerate(runs):
         settings = encoder_for(run.method, run.settings).settings.plain()
-        batches.setdefault((settings["seed"], settings.get("features")), []).append(number)
+        shared = (run.max_side, settings["seed"], settings.get("features"))
+        batches.setdefault(shared, []).append(number)
     rows = {}
-    for batch in track(list(batches.values()), description):
+    for (max_side, *_), batch in track(list(batches.items()), description):
+        scaled = dataset.scaled(max_side)
+        content = scaled.digest
         keys = {number: _run_key(content, runs[number], cache) for number in batch}
         waiting = [runs[number] for number in batch if cache.load(keys[number]) is None]
-        _prepare(dataset, waiting, cache)
+        _prepare(scaled, waiting, cache)
         for number in track(batch, "runs"):
-            rows[number] = _remembered(
-                cache, keys[number], partial(_row, dataset, runs[number], cache)
-            )
+            compute = partial(_row, scaled, runs[number], cache)
+            rows[number] = _remembered(cache, keys[number], compute)
     return [rows[number] for number in range(len(runs))]
 
 

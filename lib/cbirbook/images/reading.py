@@ -150,21 +150,24 @@ def _upright_rgb(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Photo:
-    """A file, or a box inside one."""
+    """A file, or a box inside one, and the longest side to which the whole is scaled down."""
 
     path: Path
     box: Box | None = None
+    max_side: int = MAX_SIDE
 
     def read(self) -> np.ndarray:
         """The pixels, as `read_image` gives them."""
-        return read_image(self.path, box=self.box)
+        return read_image(self.path, self.max_side, self.box)
 
     @property
     def digest(self) -> str:
-        """A hash of the file's content and the box. The name plays no part."""
+        """A hash of the file's content, the box and the size. The name plays no part."""
         status = self.path.stat()
         content = _hash_file(self.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        return content if self.box is None else f"{content}{self.box}"
+        box = "" if self.box is None else self.box
+        size = "" if self.max_side == MAX_SIDE else f"@{self.max_side}"
+        return f"{content}{box}{size}"
 
 
 @lru_cache(maxsize=1 << 18)

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar, get_args
 import numpy as np
 
 from cbirbook.features import Keypoints, lbp, lcs, root, sift
+from cbirbook.features.keypoints import MAX_KEYPOINTS
 from cbirbook.images import Photo
 from cbirbook.parallel import spread_map
 from cbirbook.retrieval.cache import Arrays, Cache
@@ -49,10 +50,13 @@ class Picture:
         return vars(found) | {"descriptors": found.descriptors.astype(np.float16)}  # half the disk
 
 
-def describe(picture: Picture, feature: Feature) -> np.ndarray:
-    """A photo's local descriptors: shape (n, 128), (n, 96) or (n, 58)."""
+def describe(picture: Picture, feature: Feature, max_keypoints: int = MAX_KEYPOINTS) -> np.ndarray:
+    """A photo's local descriptors: shape (n, 128), (n, 96) or (n, 58).
+
+    RootSIFT describes only the `max_keypoints` strongest keypoints. The others lie on a grid.
+    """
     if feature == "rootsift":
-        return root(picture.keypoints().descriptors)
+        return root(picture.keypoints().descriptors[:max_keypoints])
     dense = {"lcs": lcs, "lbp": lbp}[feature]
     return dense(picture.pixels())
 
@@ -90,7 +94,9 @@ def training_photos(n_photos: int, seed: int) -> np.ndarray:
     return np.sort(shuffled[:MAX_TRAINING_PHOTOS])
 
 
-def training_sample(photos: Photos, feature: Feature, size: int, seed: int) -> list[np.ndarray]:
+def training_sample(
+    photos: Photos, feature: Feature, size: int, seed: int, max_keypoints: int = MAX_KEYPOINTS
+) -> list[np.ndarray]:
     """About `size` descriptors, an equal share from each photo that has as many."""
     chosen = [(number, photos.files[number]) for number in training_photos(len(photos), seed)]
     share = -(-size // len(chosen))
@@ -98,7 +104,7 @@ def training_sample(photos: Photos, feature: Feature, size: int, seed: int) -> l
 
     def sample(entry: tuple[int, Photo]) -> np.ndarray:
         number, file = entry
-        descriptors = describe(Picture(file, cache), feature)
+        descriptors = describe(Picture(file, cache), feature, max_keypoints)
         order = np.random.default_rng([seed, number]).permutation(len(descriptors))
         return descriptors[order[:share]]
 
