@@ -14,7 +14,8 @@ from typing import Any
 import pandas as pd
 
 from cbirbook.experiments import notebooks, records, verdicts
-from cbirbook.experiments.plan import Experiment
+from cbirbook.experiments.plan import Experiment, Reading
+from cbirbook.images import MAX_SIDE
 from cbirbook.locations import book_dir
 from cbirbook.retrieval.settings import unknown
 
@@ -23,6 +24,8 @@ HOLIDAYS, UKBENCH, UCID = "Holidays-811", "UKBench-800", "UCID-500"
 SIVAL, GROCERY = "SIVAL-240", "Grocery-1356"
 #: The benchmarks on which a query looks for other shots of the same thing.
 INSTANCE_SETS = ("holidays", "ukbench", "ucid")
+#: Longest sides at which UKBench is rerun: its own 640 pixels, that of our Holidays, and less.
+SIDES = (MAX_SIDE, 400, 256)
 
 
 def with_file(part: str) -> list[str]:
@@ -64,15 +67,53 @@ def title(chapter: str) -> str:
 
 
 def judge(chapter: str) -> pd.DataFrame:
-    """A verdict on each claim of a chapter's paper, computed from the records."""
-    defined = vars(_module(chapter, "claims")).values()
-    claims = [value for value in defined if isinstance(value, verdicts.Claim)]
-    return verdicts.judge(claims, load(chapter))
+    """A verdict on each claim of a chapter's paper, computed from the records.
+
+    If the chapter names a ``PAPER_SET``, only the runs on that count.
+    """
+    return _judge_on(chapter, getattr(_module(chapter, "claims"), "PAPER_SET", None))
+
+
+def carry_over(chapter: str) -> pd.DataFrame:
+    """The same claims on the chapter's ``OTHER_SET``, of which its paper says nothing."""
+    judged = _judge_on(chapter, _module(chapter, "claims").OTHER_SET)
+    return judged[judged["verdict"] != "not testable here"]
+
+
+def questions(chapter: str) -> pd.DataFrame:
+    """The answers to our own questions, by the same rule."""
+    return verdicts.judge([item for item in _claims(chapter) if not item.paper], load(chapter))
+
+
+def both(runs: records.Records, experiment: str) -> records.Records:
+    """An experiment under the default reading and under the others, where both are recorded."""
+    names = [experiment, f"{experiment}-readings"]
+    return runs.having(*names).where(names)
 
 
 def printed(chapter: str) -> dict[str, Any]:
     """The figures that a chapter's paper prints."""
     return tomllib.loads((book_dir() / "data" / "papers" / f"{chapter}.toml").read_text("utf-8"))
+
+
+def readings(chapter: str) -> list[Reading]:
+    """The reasonable readings of a chapter's paper, the default first."""
+    listed = printed(chapter)["readings"]
+    default = next(iter(listed.values()))["settings"]
+    return [
+        Reading(name, entry["title"], entry["why"], default | entry["settings"])
+        for name, entry in listed.items()
+    ]
+
+
+def _claims(chapter: str) -> list[verdicts.Claim]:
+    defined = vars(_module(chapter, "claims")).values()
+    return [value for value in defined if isinstance(value, verdicts.Claim)]
+
+
+def _judge_on(chapter: str, dataset: str | None) -> pd.DataFrame:
+    runs = load(chapter) if dataset is None else load(chapter).where(dataset=dataset)
+    return verdicts.judge([item for item in _claims(chapter) if item.paper], runs)
 
 
 def _module(chapter: str, part: str) -> ModuleType:

@@ -33,9 +33,14 @@ def report(result: Result, **others: float) -> None:
 
 
 def table(
-    frame: pd.DataFrame, source: str, digits: int = 1, index: bool = True, escape: bool = True
+    frame: pd.DataFrame,
+    source: str,
+    digits: int = 1,
+    index: bool = True,
+    escape: bool = True,
+    kind: str = "",
 ) -> None:
-    """Show a table under a line that says where its numbers come from."""
+    """Show a table under a line that says where its numbers come from. `kind` is a CSS class."""
     named = frame.rename(index=label, columns=label).rename_axis(
         columns=[None] * frame.columns.nlevels
     )
@@ -49,7 +54,8 @@ def table(
             justify="left",
             float_format=lambda value: f"{value:.{digits}f}".replace("-", "−"),
         )
-    display(HTML(f'<div class="results"><p class="source">{html.escape(source)}</p>{body}</div>'))
+    caption = f'<p class="source">{html.escape(source)}</p>'
+    display(HTML(f'<div class="results {kind}">{caption}{body}</div>'))
 
 
 def settings_table(name: str, method: Method) -> None:

@@ -1,7 +1,7 @@
 """Tables and charts of recorded runs."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,13 +11,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
+from cbirbook.experiments.comparisons import Comparison, written
+from cbirbook.experiments.plan import Reading
 from cbirbook.experiments.records import Records
-from cbirbook.experiments.verdicts import Comparison, written
+from cbirbook.experiments.verdicts import Finding
+from cbirbook.plots import findings
 from cbirbook.plots.page import table
 from cbirbook.plots.style import BLACK, GREY, label, look, panels, shared_legend
 
-VERDICTS_SOURCE = (
-    "Computed from the recorded runs. Intervals are 95% paired bootstraps of a difference."
+_VERDICTS_SOURCE = (
+    "Computed from the records. Intervals are paired, at 95%, and widened for the number of "
+    "comparisons in their claim."
 )
 
 
@@ -41,9 +45,24 @@ def variants(runs: Records, *columns: str) -> pd.DataFrame:
     return scores(runs, ["variant_id"], ["subset", *columns]).rename(index=runs.titles)
 
 
-def show_verdicts(claims: pd.DataFrame) -> None:
-    """A chapter's table of claims."""
-    table(claims.rename(columns=str.capitalize), VERDICTS_SOURCE, index=False)
+def show_verdicts(claims: pd.DataFrame, folded: bool = False) -> None:
+    """A chapter's table of claims. `folded` hides the single readings behind a click."""
+    _show_findings(findings.of_claims(claims, folded), _VERDICTS_SOURCE)
+
+
+def show_by_size(found: Mapping[str, Mapping[int, Finding]], full_side: int) -> None:
+    """Some claims' verdicts at each size of the photos."""
+    _show_findings(findings.by_size(found, full_side), _VERDICTS_SOURCE)
+
+
+def show_readings(readings: Sequence[Reading]) -> None:
+    """The readings under which a chapter's claims are judged."""
+    source = "The readings. Each after the first shows the settings that it changes."
+    _show_findings(findings.of_readings(readings), source)
+
+
+def _show_findings(frame: pd.DataFrame, source: str) -> None:
+    table(frame, source, index=False, escape=False, kind="verdicts")
 
 
 def curves(
@@ -118,7 +137,8 @@ def heat_maps(runs: Records, rows: tuple[str, str], columns: tuple[str, str], *b
     """Scores over two (setting, axis label) pairs: a panel per subset, and a row of them `by` more."""
     groups = [part for _, part in runs.by(*by)] if by else [runs]
     parts = [list(group.by("subset")) for group in groups]
-    figure, axes = panels(len(parts), len(parts[0]), 2.5 * len(parts), min(7.5, 5 * len(parts[0])))
+    shape = (len(parts), len(parts[0])) if len(parts[0]) > 1 else (1, len(parts))
+    figure, axes = panels(*shape, 2.5 * shape[0], min(7.5, 5 * shape[1]))
     for panel, ((subset,), cell) in zip(axes.flat, itertools.chain(*parts), strict=True):
         grid = cell.table.pivot_table("score", rows[0], columns[0]).rename(
             index=label, columns=label

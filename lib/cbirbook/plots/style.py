@@ -32,6 +32,8 @@ _LOOKS = {
     "lgf": (RED, "P"),
     "lde": (SKY, "<"),
     "graphwords": ("#B8A800", ">"),
+    "he": ("#5D3A9B", "h"),
+    "asmk": ("#005A4E", "p"),
     "best": (BLACK, "*"),
     "dinov2": ("#7F3C00", "X"),
 }

@@ -1,103 +1,179 @@
-"""The claims about nested graph words, judged at 500 words a layer. The paper prints no score."""
+"""The claims about nested graph words, and our own questions. The paper prints no score."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
-from cbirbook.chapters.graphwords.study import NESTED, SINGLE
+from cbirbook.chapters.graphwords.study import NESTED, POINTS, READINGS, SINGLE
+from cbirbook.experiments.comparisons import Comparison, compare
+from cbirbook.experiments.estimates import Estimate
+from cbirbook.experiments.plan import Reading
 from cbirbook.experiments.records import Records
 from cbirbook.experiments.verdicts import (
-    Comparison,
     Finding,
+    Rule,
+    better,
     claim,
-    compare,
     everywhere,
     not_worse,
+    question,
     similar,
+    under_each,
+    untestable,
 )
-from cbirbook.metrics import paired_bootstrap
 
 TITLE = "Graph words"
-_POINTS, *_GRAPHS = (variant.id for variant in SINGLE)
+PAPER_SET, OTHER_SET = "SIVAL", "Grocery"
+
+_SEEDS, *_GRAPHS = (variant.id for variant in SINGLE)
+_POINTS = [variant.id for variant in POINTS]
 _ALL_LAYERS = NESTED[-1].id
+_USUAL_SIZE = 500
+
+Pairs = list[tuple[str, str]]
 
 
-def _contrasts(runs: Records, pairs: Iterable[tuple[str, str]]) -> list[Comparison]:
-    """On each subset, the first variant of each pair minus the second."""
+def _judged(
+    runs: Records,
+    experiments: list[str],
+    ask: Callable[[Records], Iterable[Comparison]],
+    rule: Rule = better,
+) -> Finding:
+    """Only the paper's own set is run under every reading."""
+    reread = [f"{experiments[0]}-readings"] if PAPER_SET in set(runs.table["dataset"]) else []
+    chosen = runs.having(*experiments, *reread).where([*experiments, *reread])
+
+    def comparisons(reading: Reading) -> Iterable[Comparison]:
+        return ask(chosen.where(**reading.settings))
+
+    return under_each(READINGS if reread else READINGS[:1], comparisons, rule)
+
+
+def _contrasts(pairs: Pairs, runs: Records) -> Iterator[Comparison]:
+    """On each subset and at each size, the first variant of each pair minus the second."""
     titles = runs.titles
-    return [
-        compare(
-            part.where(variant_id=a), part.where(variant_id=b), f"{titles[a]} against {titles[b]}"
+    for (_, size), part in runs.by("subset", "n_words"):
+        for a, b in pairs if set(itertools.chain(*pairs)) <= set(part.titles) else []:
+            setting = f"{titles[a]} against {titles[b]}, {size:,.0f} words"
+            yield compare(part.where(variant_id=a), part.where(variant_id=b), setting)
+
+
+def _in_figure4(runs: Records, pairs: Pairs, rule: Rule = better) -> Finding:
+    return _judged(runs, ["figure4", "points"], partial(_contrasts, pairs), rule)
+
+
+def _on_object(runs: Records, name: str) -> Estimate:
+    """One object's score. Where all its queries are one group, each counts as one of its own."""
+    seeds = []
+    for scores, split in zip(runs.table["per_query"], runs.table["split"], strict=True):
+        mine = np.array(split["objects"]) == name
+        groups = np.array(split["groups"])[mine]
+        if len(set(groups)) == 1:
+            groups = np.array(split["queries"])[mine]
+        seeds.append(Estimate.of(np.array(scores)[mine], groups, source=runs.about["subset"]))
+    return Estimate.mean(seeds)
+
+
+def _by_object(pairs: Pairs, runs: Records) -> Iterator[Comparison]:
+    for (subset,), part in runs.where(n_words=_USUAL_SIZE).by("subset"):
+        for a, b in pairs:
+            first, second = part.where(variant_id=a).paired_with(part.where(variant_id=b))
+            for name in np.unique(part.about["objects"]):
+                gap = _on_object(first, name) - _on_object(second, name)
+                setting = f"{name}, {part.titles[a]} against {part.titles[b]}"
+                yield Comparison(subset, setting, gap, part.about["metric"])
+
+
+def _sizes(larger: int, smaller: int, runs: Records) -> Iterator[Comparison]:
+    """Each of the paper's curves at one size, minus the same at another."""
+    drawn = [*_POINTS, *_GRAPHS, *(variant.id for variant in NESTED)]
+    for (_, variant), curve in runs.where(variant_id=drawn).by("subset", "variant_id"):
+        yield compare(
+            curve.where(n_words=larger), curve.where(n_words=smaller), runs.titles[variant]
         )
-        for (_, part), (a, b) in itertools.product(runs.by("subset"), pairs)
-    ]
 
 
-def _usual(runs: Records) -> Records:
-    return runs.where("figure4", n_words=500)
-
-
-def _by_object(runs: Records) -> Iterator[Comparison]:
-    """Within one object, only the queries are left to resample."""
-    for (subset,), part in runs.by("subset"):
-        scores = part.table.set_index("variant_id")["per_query"].map(np.array)
-        objects = np.array(part.about["objects"])
-        for name, layer in itertools.product(np.unique(objects), (SINGLE[0], SINGLE[-1])):
-            mine = objects == name
-            gap = paired_bootstrap(scores[_ALL_LAYERS][mine], scores[layer.id][mine])
-            yield Comparison(subset, f"{name}, layer {layer.title}", gap, part.about["metric"])
-
-
-@claim("One layer of graphs scores like single points", "Fig. 4: similar curves")
+@claim("Graphs of 4 or 7 nodes score much like the points that they use", "Section 5.1, Fig. 4")
 def single_layers(runs: Records) -> Finding:
-    return everywhere(_contrasts(_usual(runs), [(layer, _POINTS) for layer in _GRAPHS]), similar)
+    return _in_figure4(runs, list(zip(_GRAPHS[:2], _POINTS[:2], strict=True)), similar)
 
 
-@claim("All four layers beat each single one", "Fig. 4")
+@claim("Graphs of 10 nodes seem slightly ahead of the other single layers", "Section 5.1, Fig. 4")
+def largest_lead(runs: Records) -> Finding:
+    return _in_figure4(runs, [(_GRAPHS[-1], other) for other in [*_GRAPHS[:-1], *_POINTS]])
+
+
+@claim("All four layers together beat each single layer of graphs", "Section 5.2, Fig. 4")
 def nesting_helps(runs: Records) -> Finding:
-    return everywhere(_contrasts(_usual(runs), [(_ALL_LAYERS, layer.id) for layer in SINGLE]))
+    return _in_figure4(runs, [(_ALL_LAYERS, other) for other in _GRAPHS])
 
 
-@claim("Each added layer improves the score", "Section 5.2")
+@claim("They beat a bag of SURF points", "Section 5.2, Fig. 4")
+def nesting_beats_points(runs: Records) -> Finding:
+    return _in_figure4(runs, [(_ALL_LAYERS, other) for other in [_SEEDS, *_POINTS]])
+
+
+@claim("Each added layer improves the score", "Section 5.2, Fig. 4")
 def each_layer_helps(runs: Records) -> Finding:
-    steps = itertools.pairwise([_POINTS, *(variant.id for variant in NESTED)])
-    return everywhere(_contrasts(_usual(runs), [(more, fewer) for fewer, more in steps]))
+    steps = itertools.pairwise([_SEEDS, *(variant.id for variant in NESTED)])
+    return _in_figure4(runs, [(more, fewer) for fewer, more in steps])
 
 
-@claim("For each object, nesting is as good as the better of points and graphs", "Figs. 5 and 6")
+@claim("On each object, nesting is at least as good as points and as graphs", "Figs. 5 and 6")
 def per_object(runs: Records) -> Finding:
-    return everywhere(_by_object(_usual(runs)), not_worse)
+    pairs = [(_ALL_LAYERS, _POINTS[-1]), (_ALL_LAYERS, _GRAPHS[-1])]
+    return _judged(runs, ["figure4", "points"], partial(_by_object, pairs), not_worse)
 
 
-@claim("50 words score worse than 500", "Fig. 4")
+@claim("Too few words lower the score (here 50 against 500)", "Section 5.1, Fig. 4")
 def too_few_words(runs: Records) -> Finding:
-    return everywhere(
-        compare(part.where(n_words=500), part.where(n_words=50))
-        for _, part in runs.where("figure4", variant_id=_ALL_LAYERS).by("subset")
-    )
+    return _judged(runs, ["figure4", "points"], partial(_sizes, _USUAL_SIZE, 50))
 
 
-@claim("The largest dictionary scores worse than 500 words", "Fig. 4")
+@claim("So do 5,000 words from 12,500 medians (here against 2,000)", "Section 5.1, Fig. 4")
 def too_many_words(runs: Records) -> Finding:
-    return everywhere(
-        compare(part.where(n_words=500), part.where(n_words=part.table["n_words"].max()))
-        for _, part in runs.where("figure4", variant_id=_ALL_LAYERS).by("subset")
-    )
+    largest = runs.where("figure4").table["n_words"].max()
+    if largest < 5000:
+        return untestable(
+            "not run on SIVAL, as the four objects of our part give only 2,000 medians"
+        )
+    return _judged(runs, ["figure4", "points"], partial(_sizes, 2000, 5000))
 
 
-@claim("L1 ranks better than L2 and Hamming", "Section 4.2")
+@claim("L1 ranks better than the Euclidean and Hamming distances", "Section 4.2")
 def l1_is_best(runs: Records) -> Finding:
+    pairs = [("default", "l2"), ("default", "hamming")]
+    return _judged(runs, ["choices"], partial(_contrasts, pairs))
+
+
+@claim("If β is large enough, the distance of two points approximates their ρ", "Appendix")
+def approximation(runs: Records) -> Finding:
+    """This is arithmetic on every pair of some real descriptors, so it needs no interval."""
+    close = runs.where("kernel").table.groupby("beta")["close"].min()
+    ours = (
+        f"up to a factor, within a tenth for {close.iloc[-1]:.0%} of pairs at β = {close.index[-1]:g}"
+        f", and for {close.iloc[0]:.0%} at the paper's {close.index[0]:g}"
+    )
+    return Finding(ours, "", "holds" if close.iloc[-1] > 0.5 else "reversed")
+
+
+@question("At the paper's size and α, the graphs' edges help")
+def topology_helps(runs: Records) -> Finding:
+    pairs = [("paper", "no-edges"), ("paper", "shuffled")]
+    return everywhere(_contrasts(pairs, runs.where("edges")))
+
+
+@question("Nesting beats single points with as many words in all")
+def more_than_words(runs: Records) -> Finding:
     return everywhere(
-        _contrasts(runs.where("choices"), [("default", "l2"), ("default", "hamming")])
+        compare(part.where(variant_id="nested"), part.where(variant_id="points-2000"))
+        for _, part in runs.where("controls", dataset=[PAPER_SET, OTHER_SET]).by("subset")
     )
 
 
-@claim("The graphs' edges help, at the paper's α", "Sections 1 and 3; not measured")
-def topology_helps(runs: Records) -> Finding:
-    return everywhere(_contrasts(runs.where("topology"), [("paper", "no-edges")]))
-
-
-@claim("For single points, the squared distance can stand in for ρ", "Appendix")
-def approximation(runs: Records) -> Finding:
-    return everywhere(_contrasts(runs.where("choices"), [("points", "kernel-points")]), not_worse)
+@question("Nesting beats plain k-means on the same points, with as many words as one layer")
+def beats_k_means(runs: Records) -> Finding:
+    curves = runs.having("figure4", "points").where(["figure4", "points"])
+    return everywhere(_contrasts([(_ALL_LAYERS, "k-means-10")], curves))

@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
 
-from cbirbook.chapters.graphwords.study import NESTED, SINGLE
+from cbirbook.chapters.graphwords.study import ALL_POINTS, K_MEANS, NESTED, POINTS, SINGLE
 from cbirbook.experiments.records import Records
 from cbirbook.graphwords import Graphs
 from cbirbook.plots.photos import MARK, draw_photo
-from cbirbook.plots.recorded import curves
 from cbirbook.plots.style import BLACK, GREY, look, panels, shared_legend
 
 
@@ -86,31 +86,46 @@ def word_patches(words: Sequence[Sequence[tuple[np.ndarray, np.ndarray, Graphs, 
 
 
 def against_words(runs: Records) -> Figure:
-    """The paper's Fig. 4, in its line styles: points dotted, one layer dashed, nestings solid."""
-    styles = {layer.id: "--" for layer in SINGLE[1:]} | {nesting.id: "-" for nesting in NESTED}
+    """The paper's Fig. 4 in two rows, in its line styles: points dotted, a layer dashed, nestings solid."""
+    seeds, *graphs = SINGLE
+    rows = {
+        "one layer": [seeds, *graphs, *POINTS],
+        "nested": [*NESTED, POINTS[-1], K_MEANS[-1], ALL_POINTS],
+    }
+    styles = {layer.id: "--" for layer in graphs} | {nesting.id: "-" for nesting in NESTED}
+    # A layer shares its colour with the points that it uses.
+    colours = {
+        pair.id: n for n, pairs in enumerate(zip(graphs, POINTS, strict=True)) for pair in pairs
+    }
+    colours |= {variant.id: n for n, variant in enumerate([*NESTED, K_MEANS[-1], ALL_POINTS], 3)}
     subsets = list(runs.by("subset"))
-    figure, axes = panels(1, len(subsets), 4)
-    for panel, ((subset,), part) in zip(axes.flat, subsets, strict=True):
-        lines = curves(panel, part, "n_words", "variant_id", "words in each layer", log=True)
-        for variant, line in lines.items():
-            line.set(linestyle=styles.get(variant, ":"), markersize=4)
-        panel.set_title(subset)
+    figure, axes = panels(2, len(subsets), 6.6, sharey="col")
+    for row, (name, drawn) in zip(axes, rows.items(), strict=True):
+        for panel, ((subset,), part) in zip(row, subsets, strict=True):
+            for variant in drawn:
+                means = part.where(variant_id=variant.id).table.groupby("n_words")["score"].mean()
+                style = look(variant.title, colours.get(variant.id, 0))
+                if variant is seeds:
+                    style |= {"color": BLACK, "marker": "x", "label": "1: the seeds"}
+                panel.plot(means, ls=styles.get(variant.id, ":"), ms=4, **style)
+            panel.set(title=f"{subset}, {name}", xscale="log", ylabel=part.about["metric"])
+            panel.set_xticks(means.index, [f"{size:.0f}" for size in means.index])
+            panel.xaxis.set_minor_locator(NullLocator())
+            panel.set_xlabel("words in each layer")
     shared_legend(figure, "nodes in the layers used", n_columns=4)
     return figure
 
 
-def per_object(runs: Records) -> Figure:
-    """Each object's score under each variant, in the order of the second's lead over the first."""
+def per_object(runs: Records, shown: Sequence[str] = ()) -> Figure:
+    """Each object's score under these variants, in the order of the second's lead over the first."""
+    shown = shown or list(runs.titles)
     subsets = list(runs.by("subset"))
     sizes = [len(set(part.about["objects"])) for _, part in subsets]
     figure, axes = panels(
         len(subsets), 1, 1.6 + 0.19 * sum(sizes), height_ratios=sizes, sharex=True
     )
     for panel, ((subset,), part) in zip(axes.flat, subsets, strict=True):
-        per_query = pd.DataFrame(
-            dict(zip(part.table["variant_id"], part.table["per_query"], strict=True))
-        )
-        means = per_query.groupby(np.array(part.about["objects"])).mean()
+        means = pd.DataFrame({name: _object_means(part.where(variant_id=name)) for name in shown})
         means = means.iloc[np.argsort(means.iloc[:, 1] - means.iloc[:, 0])]
         panel.hlines(means.index, means.min(axis=1), means.max(axis=1), color=GREY, lw=0.8)
         for place, name in enumerate(means):
@@ -121,3 +136,11 @@ def per_object(runs: Records) -> Figure:
     axes[-1, 0].set_xlabel("mAP")
     shared_legend(figure, "nodes in the layers used")
     return figure
+
+
+def _object_means(runs: Records) -> pd.Series:
+    seeds = [
+        pd.Series(scores).groupby(np.array(split["objects"])).mean()
+        for scores, split in zip(runs.table["per_query"], runs.table["split"], strict=True)
+    ]
+    return pd.concat(seeds, axis=1).mean(axis=1)

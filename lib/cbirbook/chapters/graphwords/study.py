@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import pdist
 
+from cbirbook.chapters import readings
 from cbirbook.datasets import Dataset
-from cbirbook.experiments.plan import SEEDS, Experiment, Run, Variant, grid, variants
+from cbirbook.experiments.plan import SEEDS, Experiment, Run, Variant, grid, reread, variants
 from cbirbook.features import surf
 from cbirbook.graphwords import Graphs, Kernel, local_graphs
 from cbirbook.graphwords.screen import Screen
 from cbirbook.retrieval.methods.graphwords import SIZES
 from cbirbook.retrieval.photos import Picture
 
+READINGS = readings("graphwords")
 SINGLE = [
     Variant("layer-1", "1", layers="1"),
     Variant("layer-4", "4", layers="4"),
@@ -24,7 +26,17 @@ NESTED = [
     Variant("three-layers", "1+4+7", layers="1+4+7"),
     Variant("four-layers", "1+4+7+10", layers="1+4+7+10"),
 ]
-ALL_POINTS = Variant("bovw", "BoVW, all points", layers="1", n_seeds=2000)
+#: The paper's baselines: for each size of graph, a bag of the points that those graphs use.
+POINTS = [
+    Variant("points-4", "points of 4", layers="1", points_of=4),
+    Variant("points-7", "points of 7", layers="1", points_of=7),
+    Variant("points-10", "points of 10", layers="1", points_of=10),
+]
+ALL_POINTS = Variant("bovw", "all points", layers="1", n_seeds=2000)
+K_MEANS = [
+    Variant("k-means-seeds", "seeds, k-means", layers="1", k_means=True),
+    Variant("k-means-10", "points of 10, k-means", layers="1", points_of=10, k_means=True),
+]
 
 #: The size at which a large α, which needs the full kernel for every pair, is affordable.
 SMALL: dict[str, Any] = {
@@ -50,11 +62,6 @@ _TOPOLOGY = [
 
 def _runs(listed: list[Variant], **shared: Any) -> list[Run]:
     return variants(listed, method="graphwords", **shared)
-
-
-def _figure4(sizes: list[int]) -> list[Run]:
-    # Nothing is sampled at this size but the points of plain BoVW, so one seed says it all.
-    return _runs([*SINGLE, *NESTED, ALL_POINTS], n_words=sizes, all_sizes=True)
 
 
 def check_kernel(dataset: Dataset) -> list[dict[str, Any]]:
@@ -94,22 +101,6 @@ def check_kernel(dataset: Dataset) -> list[dict[str, Any]]:
     return rows
 
 
-def _small(name: str, seed: int | list[int]) -> list[Experiment]:
-    betas = [0.025, 0.05, 0.1, 0.2, 0.4, 0.8]
-    return [
-        Experiment("topology", [name], _runs(_TOPOLOGY, **SMALL, seed=seed)),
-        Experiment("beta", [name], grid("graphwords", **SMALL, alpha=0.0, beta=betas, seed=seed)),
-    ]
-
-
-_BOTH = ["sival", "grocery"]
-_CONTROLS = [
-    Variant("nested", "nested, 4 × 500 words"),
-    Variant("points-500", "single points, 500 words", layers="1"),
-    Variant("points-2000", "single points, 2,000 words", layers="1", n_words=2000),
-    Variant("four-dictionaries", "four single-point dictionaries of 500", layers="1+1+1+1"),
-    Variant("bovw-2000", "all points, 2,000 words", layers="1", n_seeds=2000, n_words=2000),
-]
 _CHOICES = [
     Variant("default", "the default"),
     Variant("l2", "L2 distance", distance="l2"),
@@ -118,23 +109,52 @@ _CHOICES = [
     Variant("points", "single points", layers="1"),
     Variant("kernel-points", "single points, by the kernel", layers="1", plain_points=False),
 ]
+_BETAS = [0.025, 0.05, 0.1, 0.2, 0.4, 0.8]
 _LINKAGES = ["complete", "average", "ward"]
 _ENDS = ["1", "1+4+7+10"]
+#: Four objects give 2,000 medians, so 2,000 words would have no second pass.
+_SIVAL_SIZES = [size for size in SIZES if size < 2000]
+
+
+def _controls(seed: int | list[int], **larger: int) -> list[Run]:
+    """`larger` is what a dictionary of 2,000 words needs, so that it too has a second pass."""
+    more = {"layers": "1", "n_words": 2000, **larger}
+    controls = [
+        Variant("nested", "nested, 4 × 500 words"),
+        Variant("points-500", "single points, 500 words", layers="1"),
+        Variant("points-2000", "single points, 2,000 words", **more),
+        Variant("four-dictionaries", "four single-point dictionaries of 500", layers="1+1+1+1"),
+        Variant("bovw-2000", "all points, 2,000 words", n_seeds=2000, **more),
+    ]
+    return _runs(controls, all_sizes=True, seed=seed)
+
+
+def _on(name: str, sizes: list[int], seed: int | list[int]) -> list[Experiment]:
+    curves: dict[str, Any] = {"n_words": sizes, "all_sizes": True, "seed": seed}
+    medium: dict[str, Any] = {**MEDIUM, "n_words": 200, "seed": seed}
+    runs = {
+        "figure4": _runs([*SINGLE, *NESTED, ALL_POINTS], **curves),
+        "points": _runs([*POINTS, *K_MEANS], **curves),
+        "choices": _runs(_CHOICES, seed=seed),
+        "edges": _runs(_TOPOLOGY[:3], seed=seed),
+        "topology": _runs(_TOPOLOGY, **SMALL, seed=seed),
+        "beta": grid("graphwords", **SMALL, alpha=0.0, beta=_BETAS, seed=seed),
+        "linkage": grid("graphwords", **medium, linkage=_LINKAGES, layers=_ENDS),
+        "sift": grid("graphwords", **medium, features=["surf", "sift"], layers=_ENDS),
+    }
+    return [Experiment(experiment, [name], planned) for experiment, planned in runs.items()]
+
+
+_CURVES = _runs([*SINGLE, *NESTED, *POINTS], n_words=_SIVAL_SIZES, all_sizes=True, seed=SEEDS)
 
 EXPERIMENTS = [
-    Experiment("figure4", ["sival"], _figure4([size for size in SIZES if size <= 2000])),
-    Experiment("figure4", ["grocery"], _figure4(list(SIZES))),
-    Experiment("controls", [*_BOTH, "sival-scenes"], _runs(_CONTROLS, all_sizes=True)),
-    Experiment("choices", _BOTH, _runs(_CHOICES)),
+    *_on("sival", _SIVAL_SIZES, SEEDS),
+    *_on("grocery", list(SIZES), 0),
+    Experiment("figure4-readings", ["sival"], reread(_CURVES, READINGS[1:])),
     Experiment(
-        "linkage", _BOTH, grid("graphwords", **MEDIUM, n_words=200, linkage=_LINKAGES, layers=_ENDS)
+        "choices-readings", ["sival"], reread(_runs(_CHOICES[:3], seed=SEEDS), READINGS[1:])
     ),
-    Experiment(
-        "sift",
-        _BOTH,
-        grid("graphwords", **MEDIUM, n_words=200, features=["surf", "sift"], layers=_ENDS),
-    ),
-    Experiment("kernel", _BOTH, measure=check_kernel),
-    *_small("sival", SEEDS),
-    *_small("grocery", 0),
+    Experiment("controls", ["sival", "sival-scenes"], _controls(SEEDS, n_medians=1250)),
+    Experiment("controls", ["grocery"], _controls(0)),
+    Experiment("kernel", ["sival", "grocery"], measure=check_kernel),
 ]

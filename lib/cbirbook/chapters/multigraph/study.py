@@ -2,22 +2,25 @@
 
 from typing import Any
 
-from cbirbook.chapters import INSTANCE_SETS
-from cbirbook.experiments.plan import SEEDS, Experiment, Variant, grid, variants
+from cbirbook.chapters import INSTANCE_SETS, readings
+from cbirbook.experiments.plan import SEEDS, Experiment, Variant, grid, reread, variants
 from cbirbook.retrieval.photos import FEATURES
 
+READINGS = readings("multigraph")
 FUSIONS = ["egf", "lgf"]
 ENERGIES = [0.5, 0.6, 0.7, 0.8, 0.9]
 _RIVALS = ["bovw", "vlad", "fisher"]
 _VIEWS: dict[str, Any] = {"features": list(FEATURES), "seed": SEEDS}
 
-_SUBSPACES = [
-    run
-    for m in (5, 10, 20)
-    for d in (256, 512, 1024, 2048)
-    if m * d <= 3 * 4096
-    for run in grid(FUSIONS, features="rootsift", n_subspaces=m, subspace_dim=d, seed=SEEDS)
-]
+_FIGURE6 = grid(
+    FUSIONS,
+    features="rootsift",
+    n_subspaces=[5, 10, 20],
+    subspace_dim=[256, 512, 1024, 2048],
+    seed=SEEDS,
+)
+_FIGURES8_9: dict[str, Any] = {"signature": _RIVALS, **_VIEWS}
+_TABLE3 = grid(FUSIONS, seed=SEEDS, combine=["feature", "score"], energy=[0.7, 0.8])
 _BASELINES = [
     Variant("joined", "concatenation", method="serve", features="all"),
     Variant("pca", "PCA", method="pca"),
@@ -40,17 +43,30 @@ _RESIDUALS = [
 ]
 
 EXPERIMENTS = [
-    Experiment("figure6", INSTANCE_SETS, _SUBSPACES),
+    Experiment("figure6", ["holidays"], _FIGURE6),
     Experiment("figure7", INSTANCE_SETS, grid(FUSIONS, **_VIEWS, energy=ENERGIES)),
-    Experiment(
-        "figures8-9", INSTANCE_SETS, grid(FUSIONS, signature=_RIVALS, **_VIEWS, energy=[0.7, 0.8])
-    ),
+    Experiment("figures8-9", INSTANCE_SETS, grid(FUSIONS, **_FIGURES8_9, energy=[0.7, 0.8])),
     Experiment("unembedded", INSTANCE_SETS, grid([*_RIVALS, "serve"], **_VIEWS)),
+    Experiment("table3", INSTANCE_SETS, _TABLE3),
+    Experiment("delta", INSTANCE_SETS, reread(grid(FUSIONS, scale=False, seed=SEEDS), READINGS)),
+    Experiment("figure6-readings", ["holidays"], reread(_FIGURE6, READINGS[1:])),
     Experiment(
-        "table3",
+        "figure7-readings",
         INSTANCE_SETS,
-        grid(FUSIONS, seed=SEEDS, combine=["feature", "score"], energy=[0.7, 0.8]),
+        reread(grid(FUSIONS, **_VIEWS, energy=[0.6, 0.7, 0.8]), READINGS[1:]),
     ),
+    Experiment(
+        "figures8-9-readings",
+        INSTANCE_SETS,
+        reread(grid(FUSIONS, **_FIGURES8_9, energy=0.8), READINGS[1:]),
+    ),
+    Experiment("table3-readings", INSTANCE_SETS, reread(_TABLE3, READINGS[1:])),
+    Experiment(
+        "whole-bags",
+        ["holidays"],
+        reread(grid("lgf", signature="bovw", n_subspaces=1, energy=0.8, **_VIEWS), READINGS),
+    ),
+    Experiment("rivals", INSTANCE_SETS, grid(["he", "asmk"], seed=SEEDS)),
     Experiment("baselines", INSTANCE_SETS, variants(_BASELINES, seed=SEEDS)),
     Experiment("tuning", ["holidays"], _TUNING),
     Experiment("map", ["holidays"], grid("lgf", seed=SEEDS, **_MAP)),

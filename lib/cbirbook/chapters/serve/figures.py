@@ -1,12 +1,15 @@
-"""Figures of the chapter on SERVE: the paper's Figs. 2 to 4, on two-dimensional descriptors."""
+"""Figures of the chapter on SERVE. Most are the paper's Figs. 2 to 4, in two dimensions."""
 
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from cbirbook.experiments.records import Records
 from cbirbook.metrics import squared_distances
+from cbirbook.plots.recorded import curve_panels
 from cbirbook.plots.style import BLACK, GREY, label, look, panels, shared_legend
 
 _LIMITS = (-3.2, 3.2)
@@ -109,3 +112,11 @@ def contributions(
 def _plain(method: str) -> str:
     """The toy shows each signature before normalisation, so without its "improved" name."""
     return {"vlad": "VLAD", "fisher": "FV"}.get(method, label(method))
+
+
+def against_keypoints(runs: Records) -> Figure:
+    """Each signature of RootSIFT against the most keypoints that a photo may have."""
+    rivals = runs.where(method=["bovw", "vlad", "fisher"]).table
+    serve = runs.where(method="serve", normalization="intra").table
+    curves = Records(pd.concat([rivals, serve]), runs.subsets).where(features="rootsift")
+    return curve_panels(curves, "max_keypoints", "method", "keypoints, at most", log=True)

@@ -1,73 +1,135 @@
-"""The claims about LDE with negative voting, in the paper's setting with queries held out."""
+"""The claims about LDE with negative voting, and our own questions."""
 
-from cbirbook.chapters import HOLIDAYS
+from collections.abc import Iterator
+from functools import partial
+
+from cbirbook.chapters import HOLIDAYS, both
+from cbirbook.chapters.voting.study import JUDGED_READINGS, WEIGHTINGS
+from cbirbook.experiments.comparisons import Comparison, compare
+from cbirbook.experiments.plan import Reading
 from cbirbook.experiments.records import Records
 from cbirbook.experiments.verdicts import (
     Finding,
     Rule,
     better,
     claim,
-    compare,
     everywhere,
-    similar,
+    not_worse,
+    question,
+    under_each,
     untestable,
 )
 
 TITLE = "Negative voting"
+PAPER_SET, OTHER_SET = "Holidays", "UKBench"
+
+#: The rows of Tables I and II that the claims set against each other, and how.
+_CONTRASTS: dict[str, tuple[str, str, Rule]] = {
+    "farthest beats none": ("farthest", "positive", better),
+    "half beats farthest": ("half", "farthest", better),
+    "g2 beats g1": ("half", "half-g1", better),
+    "g3 is no better than g2": ("half", "half-g3", not_worse),
+}
+_ONE_CLASS = {"one_vote": False, "absent": 0.0}
 
 
-def _contrast(runs: Records, a: str, b: str, rule: Rule = better) -> Finding:
-    """One row of the paper's tables against another, and how it goes if the queries train."""
-
-    def under(protocol: str) -> Finding:
-        parts = runs.where("tables", dataset="Holidays", protocol=protocol).by("subset")
-        pairs = [(part.where(variant_id=a), part.where(variant_id=b)) for _, part in parts]
-        return everywhere((compare(*pair) for pair in pairs), rule)
-
-    held_out = under("held-out")
-    leaked = under("queries-in-training").verdict
-    return held_out._replace(ours=f"{held_out.ours}; with queries in training: {leaked}")
+def as_read(tables: Records, variant: str, reading: Reading) -> Records:
+    """A row of Tables I and II. Its "one farthest class" is one class under every reading."""
+    row = tables.where(variant_id=variant)
+    is_half = row.table["scheme"].iloc[0] == "half"
+    return row.where(**reading.settings | ({} if is_half else _ONE_CLASS))
 
 
-@claim("A vote against the farthest class helps", "Table I: 18.78 to 27.74")
+def _gaps(tables: Records, a: str, b: str, reading: Reading) -> Iterator[Comparison]:
+    for _, part in tables.by("subset"):
+        yield compare(as_read(part, a, reading), as_read(part, b, reading))
+
+
+def _contrast(runs: Records, name: str, readings: list[Reading] = JUDGED_READINGS) -> Finding:
+    a, b, rule = _CONTRASTS[name]
+    return under_each(readings, partial(_gaps, both(runs, "tables"), a, b), rule)
+
+
+def by_resolution(runs: Records) -> dict[str, dict[int, Finding]]:
+    """The claims of Tables I and II on UKBench, at each size of the photos, with queries held out."""
+    sizes = list(runs.where("resolution").by("max_side"))
+    return {
+        f"{reading.title}: {name}": {
+            side: everywhere(_gaps(tables, a, b, reading), rule) for (side,), tables in sizes
+        }
+        for reading in WEIGHTINGS
+        for name, (a, b, rule) in _CONTRASTS.items()
+        if reading is WEIGHTINGS[0] or a != "farthest"
+    }
+
+
+@claim("A vote against the farthest class helps", "Section VII-A, Table I: 18.78 to 27.74")
 def farthest_helps(runs: Records) -> Finding:
-    return _contrast(runs, "farthest", "positive")
+    distinct = [r for r in JUDGED_READINGS if _ONE_CLASS.items() <= r.settings.items()]
+    return _contrast(runs, "farthest beats none", distinct)
 
 
-@claim("Votes against the farther half help more", "Table I: 27.74 to 89.28")
+@claim("Votes against the farther half help more", "Section VII-A, Table I: 27.74 to 89.28")
 def half_helps(runs: Records) -> Finding:
-    return _contrast(runs, "half", "farthest")
+    return _contrast(runs, "half beats farthest")
 
 
-@claim("The weighted rank distance g2 beats g1", "Table II: 38.95 to 89.28")
+@claim("The weighted rank distance g2 beats g1", "Section VII-B, Table II: 38.95 to 89.28")
 def g2_beats_g1(runs: Records) -> Finding:
-    return _contrast(runs, "half", "half-g1")
+    return _contrast(runs, "g2 beats g1")
 
 
-@claim("g3 scores like g2", "Table II: 89.17 and 89.28")
+@claim("g3 does not improve on g2", "Section VII-B, Table II: 89.17 and 89.28")
 def g3_is_like_g2(runs: Records) -> Finding:
-    return _contrast(runs, "half-g3", "half", similar)
+    return _contrast(runs, "g3 is no better than g2")
 
 
-@claim("The LDE projection helps", "Sections I and III; not measured")
-def projection_helps(runs: Records) -> Finding:
-    return everywhere(
-        compare(part.where(projection="lde"), part.where(projection="none"))
-        for _, part in runs.where("paper-projections", protocol="held-out").by("subset")
-    )
+def _beats(runs: Records, rival: str) -> Finding:
+    tables = both(runs.having("tables", "rivals"), "tables")
+
+    def leads(reading: Reading) -> Iterator[Comparison]:
+        for (subset,), part in tables.by("subset"):
+            theirs = runs.where("rivals", subset=subset, method=rival)
+            yield compare(as_read(part, "half", reading), theirs)
+
+    return under_each(JUDGED_READINGS, leads)
 
 
-@claim("It beats methods that use no labels (here, SERVE)", "Table III")
-def beats_unlabelled(runs: Records) -> Finding:
-    return everywhere(
-        compare(part.where(variant_id="lde-paper"), part.where(variant_id="serve"))
-        for _, part in runs.where("fair", dataset="Holidays").by("subset")
-    )
+@claim("It beats Hamming embedding with weak geometry", "Section VII-C, Table III: 75.07 to 89.28")
+def beats_he(runs: Records) -> Finding:
+    return _beats(runs, "he")
+
+
+@claim("It beats the rest of the state of the art (here ASMK*)", "Section VII-C, Table III")
+def state_of_the_art(runs: Records) -> Finding:
+    return _beats(runs, "asmk")
 
 
 @claim("It scores 89.28 mAP on Holidays", "Table III")
 def score(runs: Records) -> Finding:
-    half = runs.where("tables", subset=HOLIDAYS, variant_id="half")
-    held_out = half.where(protocol="held-out").score
-    leaked = half.where(protocol="queries-in-training").score
-    return untestable(f"{held_out:.1f} on {HOLIDAYS}; {leaked:.1f} with queries in training")
+    half = both(runs, "tables").where(subset=HOLIDAYS, variant_id="half")
+    best: dict[str, float] = {}
+    for reading in JUDGED_READINGS:
+        protocol = reading.settings["protocol"]
+        best[protocol] = max(best.get(protocol, 0), half.where(**reading.settings).score)
+    return untestable(
+        f"on {HOLIDAYS}, a part of that set, at most {best['held-out']:.1f} with the queries held "
+        f"out, and {best['queries-in-training']:.1f} with them in training"
+    )
+
+
+@question("With whole votes and the queries held out, the LDE projection helps")
+def projection_helps(runs: Records) -> Finding:
+    return _projection_gain(runs.where("paper-projections", protocol="held-out"))
+
+
+@question("In our default variant, the LDE projection helps")
+def projection_helps_default(runs: Records) -> Finding:
+    return _projection_gain(runs.where("projections"))
+
+
+def _projection_gain(runs: Records) -> Finding:
+    return everywhere(
+        compare(part.where(projection="lde"), part.where(projection="none"))
+        for _, part in runs.by("subset")
+    )

@@ -8,6 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from cbirbook.experiments.records import Records
+from cbirbook.plots.recorded import curves
 from cbirbook.plots.style import BLACK, BLUE, GREY, PALETTE, look, panels, shared_legend
 
 
@@ -119,5 +120,22 @@ def against_weight(runs: Records) -> Figure:
         panel.set(
             title=subset, xlabel="w, the weight of a vote against", ylabel=part.about["metric"]
         )
+    shared_legend(figure)
+    return figure
+
+
+def against_share(runs: Records, without: Records) -> Figure:
+    """Score against the share of the classes that are voted against, for each weight of a vote."""
+    subsets = list(runs.by("subset"))
+    figure, axes = panels(1, len(subsets), 3.3, width=min(7.5, 5.5 * len(subsets)))
+    names = {False: "whole votes", True: "one shared vote"}
+    for panel, ((subset,), part) in zip(axes.flat, subsets, strict=True):
+        lines = curves(panel, part, "share", "one_vote", "share of the classes voted against")
+        for one_vote, line in lines.items():
+            line.set_label(names[one_vote])
+        none = without.where(subset=subset).score
+        panel.axhline(none, color=BLACK, ls=":", label="no votes against")
+        panel.set_xticks([0, 0.25, 0.5, 0.75, 1], ["one class", "¼", "½", "¾", "all but one"])
+        panel.set(title=subset, ylim=0)
     shared_legend(figure)
     return figure

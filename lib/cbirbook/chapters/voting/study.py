@@ -4,13 +4,30 @@ from typing import Any
 
 import numpy as np
 
+from cbirbook.chapters import SIDES, readings
 from cbirbook.datasets import Dataset
-from cbirbook.experiments.plan import SEEDS, Experiment, Variant, cumulative, grid, variants
+from cbirbook.experiments.plan import (
+    SEEDS,
+    Experiment,
+    Run,
+    Variant,
+    at_sizes,
+    cumulative,
+    grid,
+    reread,
+    variants,
+)
 from cbirbook.retrieval.methods.lde import PAPER, count_votes
 from cbirbook.retrieval.photos import Photos
 from cbirbook.voting import ClassVoter, class_ranks, standardize
 
 PROTOCOLS = ["held-out", "queries-in-training", "no-labels"]
+#: Each claim is judged under all of these.
+JUDGED_READINGS = readings("voting")
+#: The two weights of a vote against, with the queries held out.
+WEIGHTINGS = [reading for reading in JUDGED_READINGS if reading.id in ("whole", "shared")]
+#: The experiment `tables` has the others.
+_FURTHER = [reading for reading in JUDGED_READINGS if reading.id not in ("whole", "whole-trained")]
 
 #: Tables I and II.
 TABLES = [
@@ -20,9 +37,9 @@ TABLES = [
     Variant("half-g1", "farther half, g1", ranking="g1"),
     Variant("half-g3", "farther half, g3", ranking="g3"),
 ]
-#: One change at a time to the paper's setting.
+#: One change at a time to the preset `paper`.
 READINGS = [
-    Variant("paper", "the paper's setting"),
+    Variant("paper", "whole votes"),
     Variant("absent-half", "absent classes: half a vote against", absent=0.5),
     Variant("absent-whole", "absent classes: a whole vote against", absent=1.0),
     Variant("ordinal-ties", "ties by class number", ties="ordinal"),
@@ -40,9 +57,9 @@ COSTLY_READINGS = [
     Variant("ridge-3", "ridge 3", ridge=3.0),
     Variant("no-own-votes", "no votes for one's own descriptors", own_votes=False),
 ]
-#: From the paper's setting to the default, one change after another.
-_CHANGES = [
-    Variant("paper", "the paper's setting", preset="paper"),
+#: From the preset `paper` to the default, one change after another.
+_STEPS = [
+    Variant("paper", "whole votes", preset="paper"),
     Variant("lighter", "w = 0.005, absent classes half", weight=0.005, absent=0.5),
     Variant("fast-decay", "decay 10", decay=10.0),
     Variant("rootsift", "RootSIFT, ridge 3", features="rootsift", ridge=3.0),
@@ -61,11 +78,12 @@ _FAIR = [
     Variant("serve", "SERVE, no labels", method="serve"),
     Variant("serve-labels", "SERVE with labels", method="serve-labels"),
     Variant("views-labels", "three SERVE views with labels", method="serve-labels", features="all"),
-    Variant("lde-paper", "LDE, the paper's setting", method="lde", preset="paper"),
-    Variant("lde", "LDE, the default", method="lde"),
+    Variant("lde-paper", "LDE, whole votes", method="lde", preset="paper"),
+    Variant("lde", "LDE, our default", method="lde"),
 ]
 _POWER = Variant("power", "power", power=[2.0, 3.0, 4.0, 6.0], seed=SEEDS)
 _RIDGE = Variant("ridge", "ridge", ridge=[0.3, 3.0, 30.0])
+_SHARES = [0.0, 0.1, 0.25, 0.5, 0.75, 0.9, 1.0]
 _WEIGHTS = [0.0, 0.001, 0.005, 0.02, 0.1, 1.0]
 
 
@@ -94,13 +112,19 @@ def class_bias(dataset: Dataset) -> list[dict[str, Any]]:
     ]
 
 
+def _tables(**shared: Any) -> list[Run]:
+    return variants(TABLES, method="lde", preset="paper", **shared)
+
+
 def _on(name: str, seed: int | list[int]) -> list[Experiment]:
     runs = {
-        "tables": variants(TABLES, method="lde", preset="paper", protocol=PROTOCOLS, seed=seed),
+        "tables": _tables(protocol=PROTOCOLS, seed=seed),
+        "tables-readings": reread(_tables(seed=seed), _FURTHER),
         "readings": variants(READINGS, method="lde", preset="paper", seed=seed),
         "weights": variants(_COMPARISONS, method="lde", weight=_WEIGHTS, seed=seed),
-        "steps": variants(cumulative(_CHANGES), method="lde", seed=seed),
+        "steps": variants(cumulative(_STEPS), method="lde", seed=seed),
         "projections": grid("lde", projection=["none", "pca", "lda", "lde"], seed=seed),
+        "rivals": grid(["he", "asmk"], seed=seed),
         "fair": variants(_FAIR, seed=seed),
     }
     return [Experiment(experiment, [name], planned) for experiment, planned in runs.items()]
@@ -109,6 +133,12 @@ def _on(name: str, seed: int | list[int]) -> list[Experiment]:
 EXPERIMENTS = [
     *_on("holidays", SEEDS),
     *_on("ukbench", 0),
+    Experiment(
+        "shares",
+        ["holidays"],
+        reread(grid("lde", preset="paper", share=_SHARES, seed=SEEDS), WEIGHTINGS),
+    ),
+    Experiment("resolution", ["ukbench"], at_sizes(reread(_tables(), WEIGHTINGS), SIDES)),
     Experiment("bias", ["holidays"], measure=class_bias),
     Experiment(
         "costly-readings", ["holidays"], variants(COSTLY_READINGS, method="lde", preset="paper")
