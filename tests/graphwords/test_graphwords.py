@@ -167,7 +167,8 @@ def test_both_passes_are_bounded(points, monkeypatch):
 
 
 def test_the_papers_baseline_counts_each_point_that_the_graphs_use_once(points):
-    model = GraphWords(**SMALL, layers=[1], points_of=7, random_state=0).fit(points)
+    model = GraphWords(**SMALL, layers=[1], points_of=7, random_state=0)
+    model.fit(points, list("aabbccddeeff"))
     used = [len(np.unique(local_graphs(image, 7, 40).nodes)) for image in points]
     assert model.counts(points)[30].sum(axis=(1, 2)).tolist() == used and min(used) > 40
 
