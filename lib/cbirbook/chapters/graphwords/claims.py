@@ -165,7 +165,7 @@ def topology_helps(runs: Records) -> Finding:
     return everywhere(_contrasts(pairs, runs.where("edges")))
 
 
-@question("Nesting beats single points with as many words in all")
+@question("Nesting beats its seeds with as many words in all, found in the paper's way")
 def more_than_words(runs: Records) -> Finding:
     return everywhere(
         compare(part.where(variant_id="nested"), part.where(variant_id="points-2000"))
@@ -173,7 +173,14 @@ def more_than_words(runs: Records) -> Finding:
     )
 
 
-@question("Nesting beats plain k-means on the same points, with as many words as one layer")
+@question("It still does if the seeds' words are found by plain k-means")
 def beats_k_means(runs: Records) -> Finding:
+    def gaps(part: Records) -> Iterator[Comparison]:
+        plain = part.where(variant_id="k-means-seeds")
+        for (size,), nested in part.where(variant_id=_ALL_LAYERS).by("n_words"):
+            in_all = len(SINGLE) * size
+            if in_all in set(plain.table["n_words"]):
+                yield compare(nested, plain.where(n_words=in_all), f"{in_all:,.0f} words")
+
     curves = runs.having("figure4", "points").where(["figure4", "points"])
-    return everywhere(_contrasts([(_ALL_LAYERS, "k-means-10")], curves))
+    return everywhere(gap for _, part in curves.by("subset") for gap in gaps(part))

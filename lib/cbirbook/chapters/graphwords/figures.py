@@ -90,14 +90,14 @@ def against_words(runs: Records) -> Figure:
     seeds, *graphs = SINGLE
     rows = {
         "one layer": [seeds, *graphs, *POINTS],
-        "nested": [*NESTED, POINTS[-1], K_MEANS[-1], ALL_POINTS],
+        "nested": [*NESTED, *K_MEANS, ALL_POINTS],
     }
     styles = {layer.id: "--" for layer in graphs} | {nesting.id: "-" for nesting in NESTED}
     # A layer shares its colour with the points that it uses.
     colours = {
         pair.id: n for n, pairs in enumerate(zip(graphs, POINTS, strict=True)) for pair in pairs
     }
-    colours |= {variant.id: n for n, variant in enumerate([*NESTED, K_MEANS[-1], ALL_POINTS], 3)}
+    colours |= {variant.id: n for n, variant in enumerate([*NESTED, *K_MEANS], 3)}
     subsets = list(runs.by("subset"))
     figure, axes = panels(2, len(subsets), 6.6, sharey="col")
     for row, (name, drawn) in zip(axes, rows.items(), strict=True):
@@ -107,6 +107,8 @@ def against_words(runs: Records) -> Figure:
                 style = look(variant.title, colours.get(variant.id, 0))
                 if variant is seeds:
                     style |= {"color": BLACK, "marker": "x", "label": "1: the seeds"}
+                if variant is ALL_POINTS:
+                    style |= {"color": GREY, "marker": "+"}
                 panel.plot(means, ls=styles.get(variant.id, ":"), ms=4, **style)
             panel.set(title=f"{subset}, {name}", xscale="log", ylabel=part.about["metric"])
             panel.set_xticks(means.index, [f"{size:.0f}" for size in means.index])

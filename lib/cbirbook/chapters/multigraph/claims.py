@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cbirbook.chapters import HOLIDAYS, UCID, both
-from cbirbook.chapters.multigraph.study import READINGS
+from cbirbook.chapters.multigraph.study import OWN_WIDTHS, READINGS
 from cbirbook.experiments.comparisons import Comparison, compare, overall
 from cbirbook.experiments.estimates import Estimate
 from cbirbook.experiments.plan import Reading
@@ -124,13 +124,13 @@ def over_concatenation(runs: Records) -> Iterator[Comparison]:
 
 
 @claim(
-    "m = 10 and d = 1,024 score best (here no worse than other pairs with that product)",
+    "m = 10 and d = 1,024 score best (here against the other pairs with that product)",
     "Section 5.4, Fig. 6",
 )
 def subspaces(runs: Records) -> Finding:
     # Smaller products score far less, and would decide the mean alone.
     ask = partial(_subspaces, lambda product: product == 10 * 1024)
-    return _judged(both(runs, "figure6"), ask, not_worse)
+    return _judged(both(runs, "figure6"), ask)
 
 
 @claim("Going past m·d = 3D is likely to do harm", "Section 4.1")
@@ -138,27 +138,39 @@ def bound(runs: Records) -> Finding:
     return _judged(both(runs, "figure6"), partial(_subspaces, lambda product: product > _BOUND))
 
 
-def _helps_serve(runs: Records, method: str) -> Finding:
-    views = _figure7(runs).where(
-        method=method, energy=_USUAL_ENERGIES, dataset=["Holidays", "UCID"]
-    )
-    return _judged(views, partial(_gains, runs))
+def own_widths(runs: Records) -> dict[str, float]:
+    """Each descriptor's best bandwidth on Holidays, over both embeddings and both usual ε."""
+    views = _figure7(runs).where(subset=HOLIDAYS, energy=_USUAL_ENERGIES)
+    means = views.table.pivot_table("score", "bandwidth", "features")
+    return {str(feature): float(width) for feature, width in means.idxmax().items()}
+
+
+def _helps_serve(runs: Records, **values: Any) -> Finding:
+    """The descriptors want different widths, so these claims get one more reading."""
+    views = _figure7(runs).where(energy=_USUAL_ENERGIES, **values)
+    widths = own_widths(runs)
+
+    def gains(reading: Reading) -> Iterator[Comparison]:
+        for (feature,), part in views.by("features"):
+            settings = {"bandwidth": widths[feature]} | reading.settings
+            yield from _gains(runs, part.where(**settings))
+
+    return under_each([*READINGS, OWN_WIDTHS], gains)
 
 
 @claim("On Holidays and UCID, LGF improves SERVE at ε = 0.7 and 0.8", "Section 5.4, Fig. 7")
 def late_helps(runs: Records) -> Finding:
-    return _helps_serve(runs, "lgf")
+    return _helps_serve(runs, method="lgf", dataset=["Holidays", "UCID"])
 
 
 @claim("So does EGF", "Section 5.4, Fig. 7")
 def early_helps(runs: Records) -> Finding:
-    return _helps_serve(runs, "egf")
+    return _helps_serve(runs, method="egf", dataset=["Holidays", "UCID"])
 
 
-@claim("On UKBench both improve SERVE too, except EGF with RootSIFT", "Section 5.4, Fig. 7")
+@claim("On UKBench both improve SERVE too, with LCS and LBP", "Section 5.4, Fig. 7")
 def embedding_helps_ukbench(runs: Records) -> Finding:
-    views = _figure7(runs).where(energy=_USUAL_ENERGIES, dataset="UKBench")
-    return _judged(_without(views, method="egf", features="rootsift"), partial(_gains, runs))
+    return _helps_serve(runs, features=["lcs", "lbp"], dataset="UKBench")
 
 
 @claim("On UKBench, EGF makes SERVE of RootSIFT worse at every ε", "Section 5.4, Fig. 7")

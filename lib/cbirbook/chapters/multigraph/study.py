@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from cbirbook.chapters import INSTANCE_SETS, readings
-from cbirbook.experiments.plan import SEEDS, Experiment, Variant, grid, reread, variants
+from cbirbook.chapters import INSTANCE_SETS, printed, readings
+from cbirbook.experiments.plan import SEEDS, Experiment, Reading, Variant, grid, reread, variants
 from cbirbook.retrieval.photos import FEATURES
 
 READINGS = readings("multigraph")
+OWN_WIDTHS = Reading("own", **printed("multigraph")["own_widths"], settings={})
 FUSIONS = ["egf", "lgf"]
 ENERGIES = [0.5, 0.6, 0.7, 0.8, 0.9]
 _RIVALS = ["bovw", "vlad", "fisher"]

@@ -92,11 +92,14 @@ def beats_fisher(runs: Records) -> Finding:
 
 @claim("With RootSIFT on Holidays, SERVE leads at every vocabulary size", "Section 5.3, Fig. 5")
 def every_size(runs: Records) -> Finding:
+    """To lead is to beat the strongest rival. The weaker ones must not dilute a loss to it."""
+
     def comparisons(reading: Reading) -> Iterator[Comparison]:
         for (_, k), cell in both(runs, "figure5").by("subset", "n_words"):
             ours = _as_read(cell, "serve", reading)
-            for rival in _RIVALS:
-                yield compare(ours, _as_read(cell, rival, reading), f"K = {k:.0f}", label(rival))
+            rivals = {rival: _as_read(cell, rival, reading) for rival in _RIVALS}
+            strongest = max(rivals, key=lambda rival: rivals[rival].score)
+            yield compare(ours, rivals[strongest], f"K = {k:.0f}", label(strongest))
 
     return under_each(READINGS, comparisons)
 
