@@ -202,3 +202,11 @@ def test_a_set_that_the_paper_never_used_moves_no_verdict(chapter, other, monkey
     assert other in chapters.carry_over(chapter).to_csv()
     runs.table.drop(runs.where(dataset=other).table.index, inplace=True)
     assert chapters.judge(chapter).equals(before)
+
+
+def test_wins_over_weak_rivals_do_not_count_towards_leading():
+    table = chapters.load("serve").where("figure5").table
+    means = table.pivot_table("score", "n_words", "method")
+    n_led = (means.idxmax(axis=1) == "serve").sum()
+    _, by_default = chapters.judge("serve").loc["every_size", "readings"][0]
+    assert by_default.ours.startswith(f"{n_led} of {len(means)} settings agree")

@@ -76,14 +76,25 @@ def _on_object(runs: Records, name: str) -> Estimate:
     return Estimate.mean(seeds)
 
 
-def _by_object(pairs: Pairs, runs: Records) -> Iterator[Comparison]:
+def _over_the_better(runs: Records) -> Iterator[Comparison]:
+    """On each object, nesting minus the better of the largest graphs and their points."""
     for (subset,), part in runs.where(n_words=_USUAL_SIZE).by("subset"):
-        for a, b in pairs:
-            first, second = part.where(variant_id=a).paired_with(part.where(variant_id=b))
-            for name in np.unique(part.about["objects"]):
-                gap = _on_object(first, name) - _on_object(second, name)
-                setting = f"{name}, {part.titles[a]} against {part.titles[b]}"
-                yield Comparison(subset, setting, gap, part.about["metric"])
+        for name in np.unique(part.about["objects"]):
+            nested, *single = (
+                _on_object(part.where(variant_id=variant), name)
+                for variant in (_ALL_LAYERS, _GRAPHS[-1], _POINTS[-1])
+            )
+            gap = nested - max(single, key=lambda score: score.value)
+            yield Comparison(subset, name, gap, part.about["metric"])
+
+
+def _points_lead(name: str, runs: Records) -> Iterator[Comparison]:
+    """On one object and at each size, the points of the largest graphs minus those graphs."""
+    for (subset, size), part in runs.by("subset", "n_words"):
+        if name in part.about["objects"]:
+            points, graphs = (part.where(variant_id=v) for v in (_POINTS[-1], _GRAPHS[-1]))
+            gap = _on_object(points, name) - _on_object(graphs, name)
+            yield Comparison(subset, f"{size:,.0f} words", gap, part.about["metric"])
 
 
 def _sizes(larger: int, smaller: int, runs: Records) -> Iterator[Comparison]:
@@ -100,19 +111,21 @@ def single_layers(runs: Records) -> Finding:
     return _in_figure4(runs, list(zip(_GRAPHS[:2], _POINTS[:2], strict=True)), similar)
 
 
-@claim("Graphs of 10 nodes seem slightly ahead of the other single layers", "Section 5.1, Fig. 4")
+@claim(
+    "Graphs of 10 nodes seem slightly ahead of other layers and of points", "Section 5.1, Fig. 4"
+)
 def largest_lead(runs: Records) -> Finding:
-    return _in_figure4(runs, [(_GRAPHS[-1], other) for other in [*_GRAPHS[:-1], *_POINTS]])
+    return _in_figure4(runs, [(_GRAPHS[-1], other) for other in [_SEEDS, *_GRAPHS[:-1], *_POINTS]])
 
 
-@claim("All four layers together beat each single layer of graphs", "Section 5.2, Fig. 4")
+@claim("All four layers together beat each single layer", "Section 5.2, Fig. 4")
 def nesting_helps(runs: Records) -> Finding:
-    return _in_figure4(runs, [(_ALL_LAYERS, other) for other in _GRAPHS])
+    return _in_figure4(runs, [(_ALL_LAYERS, other) for other in [_SEEDS, *_GRAPHS]])
 
 
-@claim("They beat a bag of SURF points", "Section 5.2, Fig. 4")
+@claim("They beat a bag of the SURF points that the graphs use", "Section 5.2, Fig. 4")
 def nesting_beats_points(runs: Records) -> Finding:
-    return _in_figure4(runs, [(_ALL_LAYERS, other) for other in [_SEEDS, *_POINTS]])
+    return _in_figure4(runs, [(_ALL_LAYERS, other) for other in _POINTS])
 
 
 @claim("Each added layer improves the score", "Section 5.2, Fig. 4")
@@ -121,10 +134,20 @@ def each_layer_helps(runs: Records) -> Finding:
     return _in_figure4(runs, [(more, fewer) for fewer, more in steps])
 
 
-@claim("On each object, nesting is at least as good as points and as graphs", "Figs. 5 and 6")
+@claim(
+    "On some objects, points beat graphs (here the apple, the one of its examples that we have)",
+    "Section 5.1, Fig. 5",
+)
+def points_win_somewhere(runs: Records) -> Finding:
+    return _judged(runs, ["figure4", "points"], partial(_points_lead, "apple"))
+
+
+@claim(
+    "On each object, nesting is at least as good as the better of points and graphs",
+    "Section 5.2, Figs. 5 and 6",
+)
 def per_object(runs: Records) -> Finding:
-    pairs = [(_ALL_LAYERS, _POINTS[-1]), (_ALL_LAYERS, _GRAPHS[-1])]
-    return _judged(runs, ["figure4", "points"], partial(_by_object, pairs), not_worse)
+    return _judged(runs, ["figure4", "points"], _over_the_better, not_worse)
 
 
 @claim("Too few words lower the score (here 50 against 500)", "Section 5.1, Fig. 4")

@@ -89,17 +89,16 @@ def _subspaces(is_rival: Callable[[int], bool], runs: Records) -> Iterator[Compa
 
 
 def _serve_leads(runs: Records, others: Records) -> Iterator[Comparison]:
-    """The paper speaks of the overall performance on each set, so descriptors are averaged.
-
-    BoVW is so far behind that it would decide the mean alone, and is left out.
-    """
+    """SERVE minus its strongest rival. The paper says "overall", so descriptors are averaged."""
     serve = both(runs, "figure7")
     shared = ("subset", "method", "energy", "bandwidth")
     for values, part in others.by(*shared):
         ours = serve.where(**dict(zip(shared, values, strict=True)))
-        for (name,), rival in part.where(signature=["vlad", "fisher"]).by("signature"):
+        leads = []
+        for (name,), rival in part.by("signature"):
             gaps = [compare(ours.where(features=f), cell) for (f,), cell in rival.by("features")]
-            yield overall(gaps)._replace(subset=values[0], setting=label(name))
+            leads.append(overall(gaps)._replace(subset=values[0], setting=label(name)))
+        yield min(leads, key=lambda lead: lead.estimate.value)
 
 
 def over_rivals(runs: Records, fused: Records) -> Iterator[Comparison]:
@@ -152,7 +151,7 @@ def _helps_serve(runs: Records, **values: Any) -> Finding:
 
     def gains(reading: Reading) -> Iterator[Comparison]:
         for (feature,), part in views.by("features"):
-            settings = {"bandwidth": widths[feature]} | reading.settings
+            settings: dict[str, Any] = {"bandwidth": widths[feature]} | reading.settings
             yield from _gains(runs, part.where(**settings))
 
     return under_each([*READINGS, OWN_WIDTHS], gains)
@@ -254,10 +253,7 @@ def early_helps_rivals(runs: Records) -> Finding:
     return _judged(views, partial(_gains, runs))
 
 
-@claim(
-    "After LGF, SERVE is best overall on each set (here against VLAD+ and IFV)",
-    "Section 5.6, Fig. 8",
-)
+@claim("After LGF, SERVE is best overall on each set", "Section 5.6, Fig. 8")
 def serve_stays_best(runs: Records) -> Finding:
     return _judged(_others(runs, "lgf"), partial(_serve_leads, runs))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from cbirbook.chapters import HOLIDAYS, both
 from cbirbook.chapters.voting.study import JUDGED_READINGS, WEIGHTINGS
@@ -30,7 +31,7 @@ _CONTRASTS: dict[str, tuple[str, str, Rule]] = {
     "g2 beats g1": ("half", "half-g1", better),
     "g3 is no better than g2": ("half", "half-g3", not_worse),
 }
-_ONE_CLASS = {"one_vote": False, "absent": 0.0}
+_ONE_CLASS: dict[str, Any] = {"one_vote": False, "absent": 0.0}
 
 
 def as_read(tables: Records, variant: str, reading: Reading) -> Records:
@@ -74,9 +75,17 @@ def half_helps(runs: Records) -> Finding:
     return _contrast(runs, "half beats farthest")
 
 
-@claim("The weighted rank distance g2 beats g1", "Section VII-B, Table II: 38.95 to 89.28")
+@claim(
+    "The weighted rank distances g2 and g3 beat g1",
+    "Section VII-B, Table II: 38.95 to 89.28 and 89.17",
+)
 def g2_beats_g1(runs: Records) -> Finding:
-    return _contrast(runs, "g2 beats g1")
+    def gaps(reading: Reading) -> Iterator[Comparison]:
+        for name, variant in [("g2", "half"), ("g3", "half-g3")]:
+            for gap in _gaps(both(runs, "tables"), variant, "half-g1", reading):
+                yield gap._replace(setting=name)
+
+    return under_each(JUDGED_READINGS, gaps)
 
 
 @claim("g3 does not improve on g2", "Section VII-B, Table II: 89.17 and 89.28")
@@ -100,7 +109,10 @@ def beats_he(runs: Records) -> Finding:
     return _beats(runs, "he")
 
 
-@claim("It beats the rest of the state of the art (here ASMK*)", "Section VII-C, Table III")
+@claim(
+    "It beats the state of the art (here ASMK*, in place of three rivals that we did not run)",
+    "Section VII-C, Table III",
+)
 def state_of_the_art(runs: Records) -> Finding:
     return _beats(runs, "asmk")
 
@@ -113,8 +125,8 @@ def score(runs: Records) -> Finding:
         protocol = reading.settings["protocol"]
         best[protocol] = max(best.get(protocol, 0), half.where(**reading.settings).score)
     return untestable(
-        f"on {HOLIDAYS}, a part of that set, at most {best['held-out']:.1f} with the queries held "
-        f"out, and {best['queries-in-training']:.1f} with them in training"
+        f"on {HOLIDAYS}, a part of that set, these readings give at most {best['held-out']:.1f} with "
+        f"the queries held out, and {best['queries-in-training']:.1f} with them in training"
     )
 
 
