@@ -7,7 +7,7 @@ from scipy import stats
 
 from cbirbook import chapters
 from cbirbook.experiments import verdicts
-from cbirbook.experiments.comparisons import Comparison, compare, overall
+from cbirbook.experiments.comparisons import Comparison, compare, over_the_strongest, overall
 from cbirbook.experiments.estimates import Estimate
 from cbirbook.experiments.plan import Reading
 from cbirbook.experiments.records import Records
@@ -172,6 +172,19 @@ def test_a_true_null_gets_another_verdict_one_time_in_twenty(rng, n_readings, n_
     assert 0.01 < 1 - found.count("no clear difference") / 250 < 0.09
 
 
+def test_the_luckiest_of_equal_rivals_reverses_no_claim(rng):
+    def verdict():
+        leads = [over_the_strongest(null(rng) for _ in range(6)) for _ in range(5)]
+        return everywhere(leads).verdict
+
+    assert [verdict() for _ in range(100)].count("no clear difference") >= 95
+
+
+def test_weak_rivals_hide_no_loss_and_widen_no_interval(gap):
+    found = everywhere([over_the_strongest([gap(20), gap(-1.1), gap(10)])])
+    assert found.verdict == "reversed"
+
+
 def test_a_claim_without_its_runs_is_not_testable(gap):
     @verdicts.claim("A beats B", "Table 1")
     def absent(runs):
@@ -197,10 +210,10 @@ def test_the_tally_has_the_papers_claims_under_every_reading_and_none_of_ours(ch
 @pytest.mark.parametrize(("chapter", "other"), [("graphwords", "Grocery"), ("voting", "UKBench")])
 def test_a_set_that_the_paper_never_used_moves_no_verdict(chapter, other, monkeypatch):
     runs = chapters.load(chapter)
-    monkeypatch.setattr(chapters, "load", lambda _: runs)
     before = chapters.judge(chapter)
     assert other in chapters.carry_over(chapter).to_csv()
-    runs.table.drop(runs.where(dataset=other).table.index, inplace=True)
+    rest = Records(runs.table[runs.table["dataset"] != other], runs.subsets)
+    monkeypatch.setattr(chapters, "load", lambda _: rest)
     assert chapters.judge(chapter).equals(before)
 
 

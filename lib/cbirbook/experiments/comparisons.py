@@ -1,5 +1,7 @@
 """The difference between two recorded runs, and how it is written."""
 
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from cbirbook.experiments.estimates import Estimate
@@ -12,13 +14,22 @@ DIGITS = {"mAP": 1, "N-S": 2, "points": 1, "%": 0}
 
 
 class Comparison(NamedTuple):
-    """A difference on one subset. `setting` and `scores` are words for the reader."""
+    """A difference on one subset. `setting` and `scores` are words for the reader.
+
+    `n_choices` counts the differences of which it was picked as the lowest.
+    """
 
     subset: str
     setting: str
     estimate: Estimate
     metric: str
     scores: str = ""
+    n_choices: int = 1
+
+    def interval(self, n_intervals: int) -> Interval:
+        """Its interval as one of so many. The lowest of several is below 0 by luck more often."""
+        is_loss = self.estimate.value < 0
+        return self.estimate.interval(n_intervals * (self.n_choices if is_loss else 1))
 
     @property
     def difference(self) -> Interval:
@@ -49,7 +60,15 @@ def overall(comparisons: list[Comparison]) -> Comparison:
     metrics = {comparison.metric for comparison in comparisons}
     metric = metrics.pop() if len(metrics) == 1 else "points"
     parts = [c.estimate * (MARGINS[metric] / c.margin) for c in comparisons]
-    return Comparison("", "", Estimate.mean(parts), metric)
+    n_choices = math.prod(comparison.n_choices for comparison in comparisons)
+    return Comparison("", "", Estimate.mean(parts), metric, n_choices=n_choices)
+
+
+def over_the_strongest(leads: Iterable[Comparison]) -> Comparison:
+    """The lowest of one method's leads over its rivals. A clearly weaker rival was no choice."""
+    lowest, *others = sorted(leads, key=lambda lead: lead.estimate.value)
+    n_close = sum((other.estimate - lowest.estimate).interval().low <= 0 for other in others)
+    return lowest._replace(n_choices=1 + n_close)
 
 
 def written(score: float, metric: str) -> str:

@@ -70,7 +70,7 @@ class Estimate:
         if n < 2:
             return Interval(self.value, -np.inf, np.inf)
         error = np.sqrt(n / (n - 1) * np.square(self.pulls.to_numpy()).sum())
-        reach = float(error * stdtrit(n - 1, 1 - RISK / (2 * n_intervals)))
+        reach = float(error * -stdtrit(n - 1, RISK / (2 * n_intervals)))
         return Interval(self.value, self.value - reach, self.value + reach)
 
 

@@ -153,7 +153,7 @@ def _weigh(
         raise NotRecorded("there is nothing to compare")
     mean = overall(comparisons)
     on_the_whole = _clear_side(mean, rule, n_readings)
-    interval = f"{show(mean.estimate.interval(n_readings), mean.metric)} {mean.metric}"
+    interval = f"{show(mean.interval(n_readings), mean.metric)} {mean.metric}"
     if len(comparisons) == 1:
         (only,) = comparisons
         return Finding(only.scores, f"{interval} on {only.place}", _VERDICTS[on_the_whole])
@@ -176,14 +176,14 @@ def _weigh(
     if -1 in sides:
         against = [place for place, side in enumerate(sides) if side == -1]
         worst = comparisons[min(against, key=rooms.__getitem__)]
-        gap = show(worst.estimate.interval(n_comparisons), worst.metric)
+        gap = show(worst.interval(n_comparisons), worst.metric)
         interval += f"; worst {gap} on {worst.place}"
     return Finding(count, interval, verdict)
 
 
 def _clear_side(comparison: Comparison, rule: Rule, n_intervals: int) -> int:
     """1 if its whole interval is on the claim's side, −1 if it is all against it, and else 0."""
-    estimate, _, high = comparison.estimate.interval(n_intervals)
+    estimate, _, high = comparison.interval(n_intervals)
     room = rule(estimate, comparison.margin)
     reach = high - estimate + 1e-9  # so that two equal runs do not differ by their rounding
     return int(room > reach) - int(room < -reach)

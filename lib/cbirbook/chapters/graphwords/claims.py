@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from cbirbook.chapters.graphwords.study import NESTED, POINTS, READINGS, SINGLE
-from cbirbook.experiments.comparisons import Comparison, compare
+from cbirbook.experiments.comparisons import Comparison, compare, over_the_strongest
 from cbirbook.experiments.estimates import Estimate
 from cbirbook.experiments.plan import Reading
 from cbirbook.experiments.records import Records
@@ -64,6 +64,14 @@ def _in_figure4(runs: Records, pairs: Pairs, rule: Rule = better) -> Finding:
     return _judged(runs, ["figure4", "points"], partial(_contrasts, pairs), rule)
 
 
+def _leads(runs: Records, leader: str, rivals: list[str]) -> Finding:
+    def at_each_size(curves: Records) -> Iterator[Comparison]:
+        for _, part in curves.by("subset", "n_words"):
+            yield over_the_strongest(_contrasts([(leader, rival) for rival in rivals], part))
+
+    return _judged(runs, ["figure4", "points"], at_each_size)
+
+
 def _on_object(runs: Records, name: str) -> Estimate:
     """One object's score. Where all its queries are one group, each counts as one of its own."""
     seeds = []
@@ -84,8 +92,8 @@ def _over_the_better(runs: Records) -> Iterator[Comparison]:
                 _on_object(part.where(variant_id=variant), name)
                 for variant in (_ALL_LAYERS, _GRAPHS[-1], _POINTS[-1])
             )
-            gap = nested - max(single, key=lambda score: score.value)
-            yield Comparison(subset, name, gap, part.about["metric"])
+            metric = part.about["metric"]
+            yield over_the_strongest(Comparison(subset, name, nested - s, metric) for s in single)
 
 
 def _points_lead(name: str, runs: Records) -> Iterator[Comparison]:
@@ -115,17 +123,17 @@ def single_layers(runs: Records) -> Finding:
     "Graphs of 10 nodes seem slightly ahead of other layers and of points", "Section 5.1, Fig. 4"
 )
 def largest_lead(runs: Records) -> Finding:
-    return _in_figure4(runs, [(_GRAPHS[-1], other) for other in [_SEEDS, *_GRAPHS[:-1], *_POINTS]])
+    return _leads(runs, _GRAPHS[-1], [_SEEDS, *_GRAPHS[:-1], *_POINTS])
 
 
 @claim("All four layers together beat each single layer", "Section 5.2, Fig. 4")
 def nesting_helps(runs: Records) -> Finding:
-    return _in_figure4(runs, [(_ALL_LAYERS, other) for other in [_SEEDS, *_GRAPHS]])
+    return _leads(runs, _ALL_LAYERS, [_SEEDS, *_GRAPHS])
 
 
 @claim("They beat a bag of the SURF points that the graphs use", "Section 5.2, Fig. 4")
 def nesting_beats_points(runs: Records) -> Finding:
-    return _in_figure4(runs, [(_ALL_LAYERS, other) for other in _POINTS])
+    return _leads(runs, _ALL_LAYERS, _POINTS)
 
 
 @claim("Each added layer improves the score", "Section 5.2, Fig. 4")

@@ -8,7 +8,7 @@ import numpy as np
 
 from cbirbook.chapters import HOLIDAYS, UCID, both
 from cbirbook.chapters.multigraph.study import OWN_WIDTHS, READINGS
-from cbirbook.experiments.comparisons import Comparison, compare, overall
+from cbirbook.experiments.comparisons import Comparison, compare, over_the_strongest, overall
 from cbirbook.experiments.estimates import Estimate
 from cbirbook.experiments.plan import Reading
 from cbirbook.experiments.records import Records
@@ -98,7 +98,7 @@ def _serve_leads(runs: Records, others: Records) -> Iterator[Comparison]:
         for (name,), rival in part.by("signature"):
             gaps = [compare(ours.where(features=f), cell) for (f,), cell in rival.by("features")]
             leads.append(overall(gaps)._replace(subset=values[0], setting=label(name)))
-        yield min(leads, key=lambda lead: lead.estimate.value)
+        yield over_the_strongest(leads)
 
 
 def over_rivals(runs: Records, fused: Records) -> Iterator[Comparison]:
@@ -111,7 +111,7 @@ def over_rivals(runs: Records, fused: Records) -> Iterator[Comparison]:
 
 def _over_the_stronger(runs: Records, fused: Records) -> Iterator[Comparison]:
     for _, part in fused.by("subset"):
-        yield min(over_rivals(runs, part), key=lambda gap: gap.estimate.value)
+        yield over_the_strongest(over_rivals(runs, part))
 
 
 def over_concatenation(runs: Records) -> Iterator[Comparison]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cbirbook.chapters import HOLIDAYS, both
 from cbirbook.chapters.serve.study import READINGS
-from cbirbook.experiments.comparisons import Comparison, compare
+from cbirbook.experiments.comparisons import Comparison, compare, over_the_strongest
 from cbirbook.experiments.estimates import Estimate
 from cbirbook.experiments.plan import Reading
 from cbirbook.experiments.records import Records
@@ -92,14 +92,13 @@ def beats_fisher(runs: Records) -> Finding:
 
 @claim("With RootSIFT on Holidays, SERVE leads at every vocabulary size", "Section 5.3, Fig. 5")
 def every_size(runs: Records) -> Finding:
-    """To lead is to beat the strongest rival. The weaker ones must not dilute a loss to it."""
-
     def comparisons(reading: Reading) -> Iterator[Comparison]:
         for (_, k), cell in both(runs, "figure5").by("subset", "n_words"):
             ours = _as_read(cell, "serve", reading)
-            rivals = {rival: _as_read(cell, rival, reading) for rival in _RIVALS}
-            strongest = max(rivals, key=lambda rival: rivals[rival].score)
-            yield compare(ours, rivals[strongest], f"K = {k:.0f}", label(strongest))
+            yield over_the_strongest(
+                compare(ours, _as_read(cell, rival, reading), f"K = {k:.0f}", label(rival))
+                for rival in _RIVALS
+            )
 
     return under_each(READINGS, comparisons)
 
