@@ -23,6 +23,8 @@ from tests.search.test_search import rewrite
 FILES = Path(__file__).parents[1] / "files"
 QUERY = FILES / "format-1-query.png"
 SCORES = json.loads((FILES / "format-1.json").read_text())
+#: The one field that 0.1.0 did not write, with the value that it always had there.
+GAINED = {"max_keypoints": 2000}
 
 
 def scores(index):
@@ -52,7 +54,7 @@ def test_a_networks_index_searches_by_whatever_the_network_gives(monkeypatch):
 
 @pytest.mark.parametrize("method", sorted(set(SCORES) - {"dinov2"}))
 def test_an_update_keeps_every_stored_field(method, album, tmp_path, monkeypatch):
-    """What is read and written again is what 0.1.0 wrote, so the format has not drifted."""
+    """What is read and written again is what 0.1.0 wrote and `GAINED`, so nothing else drifts."""
     monkeypatch.setitem(METHODS, "maxres", signature_method(MaxResidual))
     old = FILES / f"format-1-{method}.index"
     with zipfile.ZipFile(tmp_path / "new", "w") as archive:
@@ -70,10 +72,24 @@ def test_an_update_keeps_every_stored_field(method, album, tmp_path, monkeypatch
         return {name: contents(item, index) for name, item in value.items()}
 
     before = manifest(old)["encoder"]["fields"]
+    for view in before["views"]:
+        view["fields"] |= GAINED
     assert contents(written["fields"]["views"], tmp_path / "new") == contents(before["views"], old)
     build_index(album, shutil.copy(old, tmp_path / "updated"))
     after = manifest(tmp_path / "updated")["encoder"]["fields"]
-    assert after["settings"]["fields"] == before["settings"]["fields"] | {"hold_out": True}
+    gained = {name: GAINED[name] for name in GAINED if name in METHODS[method].settings.fields()}
+    assert after["settings"]["fields"] == before["settings"]["fields"] | {"hold_out": True} | gained
+
+
+def test_a_stored_limit_on_keypoints_is_kept_to(tmp_path):
+    def limited(n):
+        index = Path(shutil.copy(FILES / "format-1-serve.index", tmp_path))
+        feature = '"feature": "rootsift"'
+        rewrite(index, lambda text: text.replace(feature, f'{feature}, "max_keypoints": {n}'))
+        return scores(index)
+
+    assert limited(2000) == pytest.approx(SCORES["serve"], abs=0.002)
+    assert limited(5) != pytest.approx(SCORES["serve"], abs=0.02)
 
 
 def test_a_new_option_on_a_class_takes_its_default(checkout):
