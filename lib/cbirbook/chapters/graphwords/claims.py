@@ -31,16 +31,15 @@ _SEEDS, *_GRAPHS = (variant.id for variant in SINGLE)
 _POINTS = [variant.id for variant in POINTS]
 _ALL_LAYERS = NESTED[-1].id
 _USUAL_SIZE = 500
+#: The experiments that together are our Fig. 4.
+_CURVES = ["figure4", "points"]
 
 Pairs = list[tuple[str, str]]
+#: From the runs under one reading to some comparisons.
+Asking = Callable[[Records], Iterable[Comparison]]
 
 
-def _judged(
-    runs: Records,
-    experiments: list[str],
-    ask: Callable[[Records], Iterable[Comparison]],
-    rule: Rule = better,
-) -> Finding:
+def _judged(runs: Records, experiments: list[str], ask: Asking, rule: Rule = better) -> Finding:
     """Only the paper's own set is run under every reading."""
     reread = [f"{experiments[0]}-readings"] if PAPER_SET in set(runs.table["dataset"]) else []
     chosen = runs.having(*experiments, *reread).where([*experiments, *reread])
@@ -55,13 +54,13 @@ def _contrasts(pairs: Pairs, runs: Records) -> Iterator[Comparison]:
     """On each subset and at each size, the first variant of each pair minus the second."""
     titles = runs.titles
     for (_, size), part in runs.by("subset", "n_words"):
-        for a, b in pairs if set(itertools.chain(*pairs)) <= set(part.titles) else []:
+        for a, b in pairs:
             setting = f"{titles[a]} against {titles[b]}, {size:,.0f} words"
             yield compare(part.where(variant_id=a), part.where(variant_id=b), setting)
 
 
-def _in_figure4(runs: Records, pairs: Pairs, rule: Rule = better) -> Finding:
-    return _judged(runs, ["figure4", "points"], partial(_contrasts, pairs), rule)
+def _in_figure4(runs: Records, ask: Asking, rule: Rule = better) -> Finding:
+    return _judged(runs, _CURVES, ask, rule)
 
 
 def _leads(runs: Records, leader: str, rivals: list[str]) -> Finding:
@@ -69,7 +68,7 @@ def _leads(runs: Records, leader: str, rivals: list[str]) -> Finding:
         for _, part in curves.by("subset", "n_words"):
             yield over_the_strongest(_contrasts([(leader, rival) for rival in rivals], part))
 
-    return _judged(runs, ["figure4", "points"], at_each_size)
+    return _in_figure4(runs, at_each_size)
 
 
 def _on_object(runs: Records, name: str) -> Estimate:
@@ -116,7 +115,8 @@ def _sizes(larger: int, smaller: int, runs: Records) -> Iterator[Comparison]:
 
 @claim("Graphs of 4 or 7 nodes score much like the points that they use", "Section 5.1, Fig. 4")
 def single_layers(runs: Records) -> Finding:
-    return _in_figure4(runs, list(zip(_GRAPHS[:2], _POINTS[:2], strict=True)), similar)
+    pairs = list(zip(_GRAPHS[:2], _POINTS[:2], strict=True))
+    return _in_figure4(runs, partial(_contrasts, pairs), similar)
 
 
 @claim(
@@ -139,7 +139,8 @@ def nesting_beats_points(runs: Records) -> Finding:
 @claim("Each added layer improves the score", "Section 5.2, Fig. 4")
 def each_layer_helps(runs: Records) -> Finding:
     steps = itertools.pairwise([_SEEDS, *(variant.id for variant in NESTED)])
-    return _in_figure4(runs, [(more, fewer) for fewer, more in steps])
+    pairs = [(more, fewer) for fewer, more in steps]
+    return _in_figure4(runs, partial(_contrasts, pairs))
 
 
 @claim(
@@ -147,7 +148,7 @@ def each_layer_helps(runs: Records) -> Finding:
     "Section 5.1, Fig. 5",
 )
 def points_win_somewhere(runs: Records) -> Finding:
-    return _judged(runs, ["figure4", "points"], partial(_points_lead, "apple"))
+    return _in_figure4(runs, partial(_points_lead, "apple"))
 
 
 @claim(
@@ -155,12 +156,12 @@ def points_win_somewhere(runs: Records) -> Finding:
     "Section 5.2, Figs. 5 and 6",
 )
 def per_object(runs: Records) -> Finding:
-    return _judged(runs, ["figure4", "points"], _over_the_better, not_worse)
+    return _in_figure4(runs, _over_the_better, not_worse)
 
 
 @claim("Too few words lower the score (here 50 against 500)", "Section 5.1, Fig. 4")
 def too_few_words(runs: Records) -> Finding:
-    return _judged(runs, ["figure4", "points"], partial(_sizes, _USUAL_SIZE, 50))
+    return _in_figure4(runs, partial(_sizes, _USUAL_SIZE, 50))
 
 
 @claim("So do 5,000 words from 12,500 medians (here against 2,000)", "Section 5.1, Fig. 4")
@@ -170,7 +171,7 @@ def too_many_words(runs: Records) -> Finding:
         return untestable(
             "not run on SIVAL, as the four objects of our part give only 2,000 medians"
         )
-    return _judged(runs, ["figure4", "points"], partial(_sizes, 2000, 5000))
+    return _in_figure4(runs, partial(_sizes, 2000, 5000))
 
 
 @claim("L1 ranks better than the Euclidean and Hamming distances", "Section 4.2")
@@ -213,5 +214,5 @@ def beats_k_means(runs: Records) -> Finding:
             if in_all in set(plain.table["n_words"]):
                 yield compare(nested, plain.where(n_words=in_all), f"{in_all:,.0f} words")
 
-    curves = runs.having("figure4", "points").where(["figure4", "points"])
+    curves = runs.having(*_CURVES).where(_CURVES)
     return everywhere(gap for _, part in curves.by("subset") for gap in gaps(part))

@@ -137,7 +137,7 @@ def bound(runs: Records) -> Finding:
     return _judged(both(runs, "figure6"), partial(_subspaces, lambda product: product > _BOUND))
 
 
-def own_widths(runs: Records) -> dict[str, float]:
+def _own_widths(runs: Records) -> dict[str, float]:
     """Each descriptor's best bandwidth on Holidays, over both embeddings and both usual ε."""
     views = _figure7(runs).where(subset=HOLIDAYS, energy=_USUAL_ENERGIES)
     means = views.table.pivot_table("score", "bandwidth", "features")
@@ -147,7 +147,7 @@ def own_widths(runs: Records) -> dict[str, float]:
 def _helps_serve(runs: Records, **values: Any) -> Finding:
     """The descriptors want different widths, so these claims get one more reading."""
     views = _figure7(runs).where(energy=_USUAL_ENERGIES, **values)
-    widths = own_widths(runs)
+    widths = _own_widths(runs)
 
     def gains(reading: Reading) -> Iterator[Comparison]:
         for (feature,), part in views.by("features"):

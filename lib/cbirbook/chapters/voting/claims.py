@@ -80,9 +80,11 @@ def half_helps(runs: Records) -> Finding:
     "Section VII-B, Table II: 38.95 to 89.28 and 89.17",
 )
 def g2_beats_g1(runs: Records) -> Finding:
+    tables = both(runs, "tables")
+
     def gaps(reading: Reading) -> Iterator[Comparison]:
         for name, variant in [("g2", "half"), ("g3", "half-g3")]:
-            for gap in _gaps(both(runs, "tables"), variant, "half-g1", reading):
+            for gap in _gaps(tables, variant, "half-g1", reading):
                 yield gap._replace(setting=name)
 
     return under_each(JUDGED_READINGS, gaps)
