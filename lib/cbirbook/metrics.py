@@ -45,6 +45,17 @@ def distances_within(
     return distances
 
 
+def stable_order(values: np.ndarray) -> np.ndarray:
+    """``np.argsort(values, kind="stable")``, several times as fast on long rows."""
+    order = np.argsort(values)  # vectorised, but it leaves ties in any order
+    ascending = values[order]
+    is_tied = (ascending[1:] == ascending[:-1]) | np.isnan(ascending[:-1])
+    in_a_tie = np.flatnonzero(np.r_[is_tied, False] | np.r_[False, is_tied])
+    tied = np.sort(order[in_a_tie])
+    order[in_a_tie] = tied[np.argsort(values[tied], kind="stable")]
+    return order
+
+
 def average_precision(
     relevant: ArrayLike, method: Literal["trapezoid", "step"] = "trapezoid"
 ) -> float:
@@ -63,9 +74,13 @@ def average_precision(
     float
         In [0, 1]; 0 if nothing is relevant.
     """
+    return area_under_ranks(np.flatnonzero(_hits(relevant)), method)
+
+
+def area_under_ranks(ranks: np.ndarray, method: Literal["trapezoid", "step"]) -> float:
+    """`average_precision`, from the rising ranks of all the matches, counted from 0."""
     if method not in ("trapezoid", "step"):
         raise ValueError(f"method must be 'trapezoid' or 'step', not {method!r}")
-    ranks = np.flatnonzero(_hits(relevant))
     if not len(ranks):
         return 0.0
     found = np.arange(len(ranks))

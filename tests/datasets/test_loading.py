@@ -121,7 +121,7 @@ def test_a_scaled_set_has_smaller_photos_of_its_own_digest(demo):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("A title\n" + BOXES, "start with the line"),
+        (BOXES.replace("x0", "left"), "start with the line"),
         (BOXES.replace(",30,41", ",x,41"), "line 3"),
         (BOXES.replace(",30,41", ",0,41"), "line 3: x0 must be below"),
         (BOXES.replace(SIVAL[2], "other.jpg"), f"no box for {SIVAL[2]}"),

@@ -59,7 +59,7 @@ class Benchmark:
         """`read`, marked as a part unless all the published images are there."""
         dataset = self.read(root, files)
         is_whole = 0 < self.size_in_full(files) <= len(dataset)
-        return replace(dataset, is_part=not is_whole)
+        return replace(dataset, is_part=not is_whole, folder=root)
 
 
 def mostly_named(files: list[Path], stem: re.Pattern[str]) -> bool:

@@ -1,6 +1,7 @@
 """A set of photographs together with the rules for scoring retrieval on it."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,8 +10,10 @@ from typing import Literal
 
 import numpy as np
 
+from cbirbook.datasets.checks import distinct, image_numbers, one_for_each
+from cbirbook.datasets.names import names_of
 from cbirbook.images import MAX_SIDE, Box, Photo
-from cbirbook.metrics import average_precision, ns_score
+from cbirbook.metrics import average_precision, ns_score, stable_order
 
 _GROUPS_NAMED = 5
 _SIDES = ("queries", "candidates")
@@ -40,6 +43,8 @@ class RandomHalves:
 class Dataset:
     """Images are numbered by their place in `paths`; every other attribute uses those numbers.
 
+    Lists will do for arrays. An argument that cannot be scored is refused.
+
     Attributes
     ----------
     name : str
@@ -48,7 +53,7 @@ class Dataset:
     matches : list of ndarray
         Each query's right answers. The query itself may be among them.
     candidates : ndarray
-        The images that a query ranks. It does not rank itself, except under "ns".
+        The images that a query ranks. It does not rank itself, unless `ranks_itself` or "ns".
     scoring : {"trapezoid", "step", "ns"}
     groups : ndarray of shape (n_queries,)
         Queries that show the same thing or scene share a group, and are resampled together.
@@ -57,7 +62,7 @@ class Dataset:
     per_object : bool
         Average the queries of each class first, then the classes.
     boxes : list, or None
-        Each image's box around its object.
+        Each image's box around its object, or None for the whole photo.
     use_boxes : bool
         Whether the protocol shows methods the boxes only.
     is_part : bool
@@ -69,6 +74,12 @@ class Dataset:
         How the split was drawn, where the protocol draws it at random.
     max_side : int
         The longest side to which photos are scaled down.
+    junk : list of ndarray, or None
+        For each query, the images that are left out of its ranking, being neither right nor wrong.
+    ranks_itself : bool
+        Whether a query is in its own ranking, unless it is junk.
+    folder : Path, or None
+        The folder from which `names` start. By default, the lowest that holds all the photos.
     """
 
     name: str
@@ -80,25 +91,85 @@ class Dataset:
     groups: np.ndarray
     labels: np.ndarray | None = None
     per_object: bool = False
-    boxes: Sequence[Box] | None = None
+    boxes: Sequence[Box | None] | None = None
     use_boxes: bool = False
     is_part: bool = False
     dropped_queries: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
     halves: RandomHalves | None = None
     max_side: int = MAX_SIDE
+    junk: list[np.ndarray] | None = None
+    ranks_itself: bool = False
+    folder: Path | None = None
 
     def __post_init__(self) -> None:
         if not len(self.queries):
             raise ValueError(
                 f"no query has its matches among the {len(self)} images of {self.name}"
             )
+        if self.scoring not in _SCORES:
+            raise ValueError(f"scoring must be one of {', '.join(_SCORES)}, not {self.scoring!r}")
+        for part in ("matches", "groups", "junk"):
+            one_for_each(getattr(self, part), part, self.queries, "queries")
+        for part in ("labels", "boxes"):
+            one_for_each(getattr(self, part), part, self.paths, "paths")
+        self._make_arrays()
+        self._check_answers()
+
+    def _make_arrays(self) -> None:
+        keep = partial(object.__setattr__, self)
+        numbers = partial(image_numbers, n_images=len(self))
+        keep("paths", [path if isinstance(path, Path) else Path(path) for path in self.paths])
+        for part in _SIDES:
+            keep(part, distinct(numbers(getattr(self, part), part), part))
+        for part in ("matches", "junk"):
+            if (lists := getattr(self, part)) is not None:
+                keep(part, [numbers(images, f"{part}[{n}]") for n, images in enumerate(lists)])
+        for part in ("groups", "labels"):
+            if (values := getattr(self, part)) is not None:
+                keep(part, np.asarray(values))
+
+    def _check_answers(self) -> None:
+        is_candidate = np.zeros(len(self), bool)
+        is_candidate[self.candidates] = True
+        for number, matches in enumerate(self.matches):
+            if self.junk and np.isin(matches, self.junk[number]).any():
+                raise ValueError(f"matches[{number}] and junk[{number}] share an image")
+            is_ranked = is_candidate[matches]
+            if not self._is_in_own_ranking:
+                is_ranked &= matches != self.queries[number]
+            if not is_ranked.any():
+                raise ValueError(
+                    f"matches[{number}] holds no image that its query ranks, so it could only "
+                    "score 0: leave that query out"
+                )
+
+    @property
+    def _is_in_own_ranking(self) -> bool:
+        return self.ranks_itself or self.scoring == "ns"
 
     def __len__(self) -> int:
         return len(self.paths)
 
     def __repr__(self) -> str:
-        return f"<Dataset {self.title}: {len(self)} images, {len(self.queries)} queries, {self.metric}>"
+        return f"<Dataset {self.title}: {self.n_photos} images, {len(self.queries)} queries, {self.metric}>"
+
+    @property
+    def n_photos(self) -> int:
+        """The number of files. `len` also counts each query that is a box in a ranked photo."""
+        return len(set(self.paths))
+
+    @property
+    def root(self) -> Path:
+        """The folder from which `names` start."""
+        if self.folder is not None:
+            return Path(self.folder).absolute()
+        return Path(os.path.commonpath(list({path.absolute().parent for path in self.paths})))
+
+    @property
+    def names(self) -> list[str]:
+        """Each image's path below the set's folder. A box in a ranked photo ends in "#query"."""
+        return names_of([path.absolute() for path in self.paths], self.root)
 
     @property
     def title(self) -> str:
@@ -113,15 +184,17 @@ class Dataset:
     @property
     def description(self) -> str:
         """Its groups, its queries and its protocol, in words."""
-        contents = f"{len(self):,} photos"
+        contents = f"{self.n_photos:,} photos"
         if self.labels is not None:
             names = list(dict.fromkeys(map(str, self.labels[self.queries])))
             shown = [*names[:_GROUPS_NAMED], "…"] if len(names) > _GROUPS_NAMED else names
             contents += f"; groups with a query: {len(names):,} ({', '.join(shown)})"
-        if len(self.candidates) < len(self):
+        if self.junk is not None:
+            ranked = f"{len(self.candidates):,} photos, less its junk"
+        elif len(self.candidates) < len(self):
             ranked = f"the {len(self.candidates):,} training photos"
         else:
-            ranked = "all the photos" if self.scoring == "ns" else "all the other photos"
+            ranked = "all the photos" if self._is_in_own_ranking else "all the other photos"
         averaged = ", averaged per group" if self.per_object else ""
         return (
             f"{self.title}: {contents}; queries: {len(self.queries):,}, each ranking {ranked}; "
@@ -195,8 +268,10 @@ class Dataset:
     def fingerprint(self) -> str:
         """A hash of the images' content and the protocol, the same wherever the files lie."""
         state = hashlib.sha256(" ".join([self.scoring, *(p.digest for p in self.photos)]).encode())
-        for numbers in (self.queries, self.candidates, *self.matches):
+        for numbers in (self.queries, self.candidates, *self.matches, *(self.junk or ())):
             state.update(np.append(numbers, -1).astype("<i8").tobytes())
+        if self.ranks_itself:
+            state.update(b"ranks itself")
         return state.hexdigest()[:16]
 
     @property
@@ -210,12 +285,16 @@ class Dataset:
     def folds(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Pairs of (training images, queries), for fitting that must not see its queries.
 
-        There is one pair, unless every match is itself a query. Then there are up to four, each
-        holding out every fourth view of each group.
+        There is one pair, unless every match is itself a query, or on a set with no classes, most
+        candidates are. Then there are up to four, each holding out every fourth view of each group.
         """
-        if self.labels is None or not np.isin(self.matches[0], self.queries).all():
-            return [(np.setdiff1d(self.candidates, self.queries), self.queries)]
-        groups = members(self.labels, self.queries).values()
+        rest = np.setdiff1d(self.candidates, self.queries)
+        if self.labels is None and 2 * len(rest) < len(self.candidates):
+            groups = [self.queries[np.argsort(self.groups, kind="stable")]]
+        elif self.labels is not None and np.isin(self.matches[0], self.queries).all():
+            groups = list(members(self.labels, self.queries).values())
+        else:
+            return [(rest, self.queries)]
         parts = (np.concatenate([views[fold::4] for views in groups]) for fold in range(4))
         return [(np.setdiff1d(self.candidates, part), part) for part in parts if len(part)]
 
@@ -225,9 +304,11 @@ class Dataset:
         Ties go to the image that comes first in `paths`.
         """
         candidates = self.candidates
-        if self.scoring != "ns":
+        if not self._is_in_own_ranking:
             candidates = candidates[candidates != self.queries[number]]
-        return candidates[np.argsort(distances[candidates], kind="stable")]
+        if self.junk is not None:
+            candidates = candidates[~np.isin(candidates, self.junk[number])]
+        return candidates[stable_order(distances[candidates])]
 
     def score(self, number: int, ranking: np.ndarray) -> float:
         """The N-S score, or the average precision in percent, of query `number`'s ranking."""

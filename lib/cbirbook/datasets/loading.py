@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from cbirbook.datasets import folders, subsets
+from cbirbook.datasets import folders, judgements, oxford, revisited, subsets
 from cbirbook.datasets.benchmark import Benchmark
 from cbirbook.datasets.dataset import Dataset
 from cbirbook.datasets.demo import demo
@@ -17,8 +17,10 @@ def load(name_or_path: str | os.PathLike[str]) -> Dataset:
     """Load ``"demo"``, a benchmark or one of our subsets under ``$CBIRBOOK_DATA``, or a folder.
 
     A benchmark's name means our subset of it, unless the benchmark has a folder. In a folder of
-    your own, each subfolder is a group, or else a side of a split. Write ``./holidays`` for one that
-    has a benchmark's name.
+    your own, each subfolder is a group, or else a side of a split, unless it holds a ground truth:
+    ``judgements.csv``, Oxford's text files, or a revisited set's pickle. For the last, write the
+    level after the folder, as in ``roxford5k:hard``. Write ``./holidays`` for a folder that has a
+    benchmark's name.
     """
     if not is_name(name_or_path):
         return _load_folder(name_or_path)
@@ -99,15 +101,54 @@ def _load_subset(name: str, root: Path) -> Dataset:
 
 
 def _load_folder(path: str | os.PathLike[str]) -> Dataset:
-    root = Path(path).expanduser().resolve()
-    if path == "" or not root.is_dir():
+    folder, level = split_level(path)
+    root = Path(folder).expanduser().resolve()
+    if folder == "" or not root.is_dir():
         names = ", ".join(["demo", *BENCHMARKS, *subset_names()])
         raise ValueError(f"{str(path)!r} is neither a folder nor one of {names}")
     files = _files_with_images(root)
+    if dataset := _by_its_ground_truth(root, files, level):
+        return dataset
     for name, benchmark in BENCHMARKS.items():
         if benchmark.recognises(root, files):
             return _by_the_rules_of(name, benchmark, root, files)
-    return folders.read(root, files)
+    return replace(folders.read(root, files), folder=root)
+
+
+def split_level(path: str | os.PathLike[str]) -> tuple[str, str]:
+    """A folder, and the level of a revisited set that is written after it, or ""."""
+    folder, colon, level = os.fspath(path).rpartition(":")
+    if colon and level.lower() in revisited.LEVELS and not Path(path).expanduser().is_dir():
+        return folder, level.lower()
+    return os.fspath(path), ""
+
+
+def _by_its_ground_truth(root: Path, files: list[Path], level: str) -> Dataset | None:
+    kinds = [revisited] if level else [judgements, revisited, oxford]
+    readers = {truth: kind.read for kind in kinds for truth in kind.find(root, files)}
+    if level and not readers:
+        raise ValueError(f"{root} has no gnd_NAME.pkl, so it has no level {level}")
+    if not readers:
+        return None
+    if len(readers) > 1:
+        first, second, *_ = readers
+        raise ValueError(
+            f"{first} and {second} are each a ground truth: keep one in the folder. "
+            "A level after its name, such as :medium, picks a revisited set's"
+        )
+    ((truth, read),) = readers.items()
+    dataset = read(truth, root, files, *filter(None, [level]))
+    unused = [path for path in set(files) - set(dataset.paths) if not _is_truth(path, truth)]
+    source = (
+        f"The ground truth is {truth.relative_to(root) if truth != root else 'the text files'}."
+    )
+    return replace(
+        dataset, folder=root, remarks=(source, *dataset.remarks, *left_out(unused, root))
+    )
+
+
+def _is_truth(path: Path, truth: Path) -> bool:
+    return path == truth or (path.parent == truth and path.suffix == ".txt")
 
 
 def _by_the_rules_of(name: str, benchmark: Benchmark, root: Path, files: list[Path]) -> Dataset:

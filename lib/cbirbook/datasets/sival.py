@@ -1,7 +1,5 @@
 """SIVAL: a folder per object, and perhaps a box around it in each photo."""
 
-import csv
-import math
 import re
 from dataclasses import replace
 from functools import partial
@@ -11,11 +9,11 @@ import numpy as np
 
 from cbirbook.datasets.benchmark import Benchmark, Source, mostly_named
 from cbirbook.datasets.dataset import Dataset, RandomHalves, split_at_random
+from cbirbook.datasets.spreadsheets import BOX_COLUMNS, read_box, read_rows
 from cbirbook.datasets.subsets import listed
 from cbirbook.images import Box, is_image
 
 _STEM = re.compile(r"(?:fluor|sun[a-z]|tung)\d+_[a-z0-9]+_\d+", re.IGNORECASE)
-_BOX_COLUMNS = ["image", "x0", "y0", "x1", "y1"]
 
 
 def read(root: Path, files: list[Path], by_scene: bool = False) -> Dataset:
@@ -40,26 +38,14 @@ def read(root: Path, files: list[Path], by_scene: bool = False) -> Dataset:
 
 
 def _read_boxes(path: Path, images: list[Path]) -> list[Box]:
-    lines = path.read_text("utf-8-sig", "replace").splitlines()
-    table = csv.reader(lines, delimiter=max(",;\t", key="".join(lines[:1]).count))
-    rows = [(number, [cell.strip() for cell in row]) for number, row in enumerate(table, 1)]
-    rows = [(number, row) for number, row in rows if any(row)]
-    header = [name.lower() for name in rows[0][1]] if rows else []
-    if not set(_BOX_COLUMNS) <= set(header):
-        raise ValueError(f"{path} must be UTF-8 and start with the line {','.join(_BOX_COLUMNS)}")
     boxes: dict[str, Box] = {}
-    for number, row in rows[1:]:
+    for number, row in read_rows(path, ["image", *BOX_COLUMNS]):
         try:
-            cells = dict(zip(header, row, strict=True))
-            x0, y0, x1, y1 = box = tuple(float(cells[name]) for name in _BOX_COLUMNS[1:])
-        except ValueError:
-            raise ValueError(f"{path}, line {number}: expected a name and four numbers") from None
-        if not (all(map(math.isfinite, box)) and x0 < x1 and y0 < y1):
-            raise ValueError(
-                f"{path}, line {number}: x0 must be below x1, y0 below y1, and all finite"
-            )
-        name = cells["image"].replace("\\", "/")
-        if boxes.setdefault(name, (x0, y0, x1, y1)) != box:
+            box = read_box([row[column] for column in BOX_COLUMNS])
+        except ValueError as error:
+            raise ValueError(f"{path}, line {number}: {error}") from None
+        name = row["image"].replace("\\", "/")
+        if boxes.setdefault(name, box) != box:
             raise ValueError(f"{path}, line {number}: a second box for {name}")
     names = [f"{image.parent.name}/{image.name}" for image in images]
     if missing := [name for name in names if name not in boxes]:
