@@ -11,7 +11,8 @@ import pytest
 from papermill import inspect_notebook
 
 from cbirbook.experiments import parameters
-from cbirbook.experiments.notebooks import chapters, notebook, own_kernel, reported
+from cbirbook.experiments.notebooks import chapters, notebook, reported
+from cbirbook.kernels import own_kernel
 
 CHAPTERS = chapters()
 STORED = Path(__file__).with_name("chapter_scores.json")
@@ -79,7 +80,7 @@ def scores(fixed_cache, tmp_path, request):
     def run(chapter, fault="", whole=False, **variables):
         book = nbformat.read(notebook(chapter), 4)
         if not whole:
-            last = next(n for n, cell in enumerate(book.cells) if "page.report(" in cell.source)
+            last = max(n for n, cell in enumerate(book.cells) if "page.report" in cell.source)
             live = book.cells[: last + 1]
             # A fault must show in the scores, whatever the chapter's own checks make of it.
             for cell in live:

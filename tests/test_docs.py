@@ -11,8 +11,8 @@ import pytest
 
 from cbirbook import chapters
 from cbirbook.experiments import records
-from cbirbook.experiments.notebooks import own_kernel
 from cbirbook.experiments.verdicts import written
+from cbirbook.kernels import own_kernel
 from cbirbook.locations import book_dir
 
 

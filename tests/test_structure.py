@@ -11,6 +11,7 @@ LIBRARY = Path(cbirbook.__file__).parent
 METHODS = ["signatures", "manifold", "voting", "graphwords", "matching", "reranking"]
 LAYERS = [
     ["__init__", "sources", "locations", "files", "progress", "parallel", "numerics"],
+    ["outputs", "kernels"],
     ["images", "metrics", "vocabulary"],
     ["datasets", "features"],
     METHODS,

@@ -4,6 +4,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
@@ -18,6 +19,8 @@ _ITEMS_PER_THREAD = 32
 
 #: The Dask client, inside `cluster`.
 client: ContextVar[Any] = ContextVar("client", default=None)
+#: What a worker must call before a task to be like this process, such as a user's registrations.
+on_every_worker: dict[str, Callable[[], None]] = {}
 
 
 def parallel_map(
@@ -40,12 +43,26 @@ def spread_map(
     """`parallel_map` for work on photos, which inside `cluster` goes to its workers."""
     if (dask := client.get()) is None:
         return parallel_map(function, items, description)
+    task = for_a_worker(function)
     outputs = _in_batches(
-        lambda batch: dask.gather(dask.map(function, batch, pure=False)),
+        lambda batch: dask.gather(dask.map(task, batch, pure=False)),
         items,
         n_threads=lambda: sum(dask.nthreads().values()),
     )
     return iter(track(outputs, description, len(items)))
+
+
+def for_a_worker(function: Callable[[Item], Output]) -> Callable[[Item], Output]:
+    """The function, after `on_every_worker`."""
+    return partial(_prepared, list(on_every_worker.values()), function)
+
+
+def _prepared(
+    steps: list[Callable[[], None]], function: Callable[[Item], Output], item: Item
+) -> Output:
+    for step in steps:
+        step()
+    return function(item)
 
 
 def _in_batches(

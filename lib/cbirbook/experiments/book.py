@@ -7,8 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cbirbook.experiments.notebooks import anchored, chapters, own_kernel, with_parameters
+from cbirbook import datasets
+from cbirbook.experiments.notebooks import anchored, chapters, with_parameters
+from cbirbook.kernels import own_kernel
 from cbirbook.locations import book_dir
+from cbirbook.progress import say
 
 _OUR_FILE = Path("_static", "cbirbook.css")
 
@@ -21,6 +24,8 @@ def build(dataset: str, out: Path) -> Path:
     pages = out.absolute() / "html"
     if pages.exists() and any(pages.iterdir()) and not (pages / _OUR_FILE).exists():
         raise ValueError(f"{pages} holds files that are not this book's: choose another --out")
+    if dataset != "demo":
+        say(datasets.load(dataset).explanation)
     dataset = anchored(dataset)
     pages.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, own_kernel() as environment:

@@ -7,12 +7,13 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from cbirbook.metrics import Interval
 
 #: The chance that we accept of any interval in a family missing its true value.
 RISK = 0.05
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +70,32 @@ class Estimate:
         n = len(self.pulls)
         if n < 2:
             return Interval(self.value, -np.inf, np.inf)
-        error = np.sqrt(n / (n - 1) * np.square(self.pulls.to_numpy()).sum())
-        reach = float(error * -stdtrit(n - 1, RISK / (2 * n_intervals)))
+        reach = float(self._error * -stdtrit(n - 1, RISK / (2 * n_intervals)))
         return Interval(self.value, self.value - reach, self.value + reach)
+
+    def p_value(self) -> float:
+        """The chance of a value this far from 0 if the truth were 0, by Student's two-sided test.
+
+        One group is no evidence, and gives 1.
+        """
+        n = len(self.pulls)
+        if n < 2 or abs(self.value) < _ROUNDING:
+            return 1.0
+        return float(2 * stdtr(n - 1, -abs(self.value) / self._error)) if self._error else 0.0
+
+    @property
+    def _error(self) -> float:
+        n = len(self.pulls)
+        return float(np.sqrt(n / (n - 1) * np.square(self.pulls.to_numpy()).sum()))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Correct them for their number, so that the chance of any false one below α is at most α."""
+    order = np.argsort(p_values)
+    n_left = np.arange(len(order), 0, -1)
+    corrected = np.empty(len(order))
+    corrected[order] = np.maximum.accumulate(np.asarray(p_values)[order] * n_left)
+    return corrected.clip(max=1).tolist()
 
 
 @lru_cache(maxsize=256)

@@ -3,79 +3,89 @@
 import os
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cbirbook import datasets
 from cbirbook.datasets import Dataset
-from cbirbook.experiments.methods import method_named
+from cbirbook.experiments.methods import METHODS, method_named
+from cbirbook.experiments.result import DEPTH, Result
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import Distances, Encoder
+from cbirbook.retrieval.methods.cosine import COSINE
 from cbirbook.retrieval.photos import Photos
+from cbirbook.retrieval.vectors import Source, Vectors, match
 
-_QUERIES_AT_ONCE = 512  # so that memory does not grow with queries × images
-_KEPT = 10
+# So that memory does not grow with queries × images.
+_QUERIES_AT_ONCE = 512
+_DISTANCES_AT_ONCE = 1 << 24
 
 
-@dataclass(frozen=True, repr=False)
-class Result:
-    """One run.
+class _Answer(NamedTuple):
+    """One query's part of a `Result`."""
 
-    Attributes
-    ----------
-    dataset : Dataset
-        With the split that the run's seed drew, if the protocol draws one.
-    method : str
-    settings : dict
-        All of them, defaults included.
-    per_query : ndarray of shape (n_queries,)
-        Average precision in percent, or the N-S score.
-    top : list of ndarray
-        Each query's first ten images.
-    details : dict
-        What the method reports of itself, such as its number of dimensions.
-    build_seconds, rank_seconds : float
-        Processor time, summed over cores. What came from the cache took none.
-    """
-
-    dataset: Dataset
-    method: str
-    settings: dict[str, Any]
-    per_query: np.ndarray
-    top: list[np.ndarray]
-    details: dict[str, Any]
-    build_seconds: float
-    rank_seconds: float
-
-    @property
-    def score(self) -> float:
-        """mAP in percent, or the mean N-S score."""
-        return float(np.average(self.per_query, weights=self.dataset.weights))
-
-    def __repr__(self) -> str:
-        text = f"{self.method} on {self.dataset.title}: {self.score:.2f} {self.dataset.metric}"
-        return f"{text} ({self.details['caveat']})" if "caveat" in self.details else text
+    points: float
+    ranking: np.ndarray
+    matches: np.ndarray
+    ranks: np.ndarray
+    is_blank: bool
 
 
 def evaluate(
-    dataset: Dataset | str | os.PathLike[str], method: str, /, **settings: object
+    dataset: Dataset | str | os.PathLike[str],
+    method: str | None = None,
+    /,
+    *,
+    vectors: Source | None = None,
+    **settings: object,
 ) -> Result:
-    """Score a method, as in ``evaluate("demo", "serve", features="lbp", n_words=32)``."""
-    encoder = encoder_for(method, settings)
+    """Score a method, as in ``evaluate("demo", "serve", features="lbp", n_words=32)``.
+
+    Parameters
+    ----------
+    dataset : Dataset, str or path-like
+    method : str, optional
+        Without one, the `vectors` are ranked by their cosine.
+    vectors : path-like or (names, array), optional
+        Your own, one for each photo: an ``.npz`` file with ``names`` and ``vectors``, or the two.
+    **settings
+        The method's.
+    """
+    encoder = encoder_for(method, settings, has_vectors=vectors is not None)
     if not isinstance(dataset, Dataset):
         dataset = datasets.load(dataset)
-    return score(dataset, method, encoder, Cache())
+    if vectors is None:
+        return score(dataset, str(method), encoder, Cache())
+    matched = match(vectors, dataset)
+    return score(dataset, method or matched.title, encoder, Cache(), matched)
 
 
-def encoder_for(method: str, given: Mapping[str, object]) -> Encoder[Any]:
+def encoder_for(
+    method: str | None, given: Mapping[str, object], has_vectors: bool = False
+) -> Encoder[Any]:
     """Check a method's name and settings, and fill in the defaults."""
-    entry = method_named(method)
-    return entry.encoder(entry.settings.parse(given))
+    if method is None and not has_vectors:
+        raise ValueError("name a method, or give vectors of your own")
+    if not isinstance(method, str | None):
+        raise ValueError("a method is given by its name, and your own vectors as vectors=")
+    entry = COSINE if method is None else method_named(method)
+    encoder = entry.encoder(entry.settings.parse(given))
+    if has_vectors and not encoder.takes_vectors:
+        able = [name for name, m in METHODS.items() if m.encoder(m.settings()).takes_vectors]
+        raise ValueError(f"{method} needs photos. Vectors can be fed to {', '.join(able)}")
+    if has_vectors and (idle := [name for name in encoder.replaced_by_vectors if name in given]):
+        raise ValueError(f"{idle[0]} would do nothing, as the vectors take the signatures' place")
+    return encoder
 
 
-def score(dataset: Dataset, method: str, encoder: Encoder[Any], cache: Cache) -> Result:
+def score(
+    dataset: Dataset,
+    method: str,
+    encoder: Encoder[Any],
+    cache: Cache,
+    vectors: Vectors | None = None,
+) -> Result:
     """Fit as the encoder's protocol says, and score every query.
 
     This is the one place where labels reach a method, and it gets only its training photos'.
@@ -86,38 +96,64 @@ def score(dataset: Dataset, method: str, encoder: Encoder[Any], cache: Cache) ->
         raise ValueError(f"{dataset.title} has no classes, and this run of {method} needs labels")
     photos = Photos((dataset.boxed() if protocol.use_boxes else dataset).photos, cache)
     folds = dataset.folds() if protocol.hold_out else [(np.arange(len(dataset)), dataset.queries)]
-    per_query = np.zeros(len(dataset.queries))
-    top = [np.zeros(0, int)] * len(dataset.queries)
+    answers: dict[int, _Answer] = {}
     build_seconds = rank_seconds = 0.0
     for training, queries in folds:
         began = time.process_time()
-        labels = np.asarray(dataset.labels)[training] if protocol.use_labels else None
-        rows = encoder.fit_transform(photos, training, labels)
+        if vectors is None:
+            labels = np.asarray(dataset.labels)[training] if protocol.use_labels else None
+            rows = encoder.fit_transform(photos, training, labels)
+        else:
+            rows = encoder.fit_transform_vectors(vectors.rows, training, cache)
         distances = encoder.distances(rows, photos, dataset.candidates)
         built = time.process_time()
-        for number, ranking, points in _answers(dataset, queries, distances):
-            per_query[number] = points
-            top[number] = ranking[:_KEPT].copy()
+        answers.update(_answers(dataset, queries, distances))
         build_seconds += built - began
         rank_seconds += time.process_time() - built
+    settings = encoder.settings.plain()
     details = {"dimensions": rows.shape[1]} | encoder.details
     if encoder.takes_labels:
         details["uses_labels"] = protocol.use_labels
     if protocol.use_labels and not protocol.hold_out:
         details["caveat"] = "queries in training"
-    settings = encoder.settings.plain()
-    return Result(dataset, method, settings, per_query, top, details, build_seconds, rank_seconds)
+    if vectors is not None:
+        details["vectors"] = vectors.title
+        for name in encoder.replaced_by_vectors:
+            del settings[name]
+        if vectors.lacks_crops:
+            details["caveat"] = "queries not cropped"
+    in_order = [answers[number] for number in range(len(dataset.queries))]
+    return Result(
+        dataset,
+        method,
+        settings,
+        per_query=np.array([answer.points for answer in in_order]),
+        rankings=[answer.ranking for answer in in_order],
+        matches=[answer.matches for answer in in_order],
+        ranks=[answer.ranks for answer in in_order],
+        is_blank=np.array([answer.is_blank for answer in in_order]),
+        details=details,
+        build_seconds=build_seconds,
+        rank_seconds=rank_seconds,
+    )
 
 
 def _answers(
     dataset: Dataset, queries: np.ndarray, distances: Distances
-) -> Iterator[tuple[int, np.ndarray, float]]:
-    """For each of these queries: its number among the set's, its ranking and its score."""
+) -> Iterator[tuple[int, _Answer]]:
+    """For each of these queries: its number among the set's, and its answer."""
     numbers = np.flatnonzero(np.isin(dataset.queries, queries))
-    for start in range(0, len(numbers), _QUERIES_AT_ONCE):
-        block = numbers[start : start + _QUERIES_AT_ONCE]
+    step = int(np.clip(_DISTANCES_AT_ONCE // len(dataset), 1, _QUERIES_AT_ONCE))
+    for start in range(0, len(numbers), step):
+        block = numbers[start : start + step]
         for number, row in zip(block.tolist(), distances(dataset.queries[block]), strict=True):
-            ranking = dataset.rank(number, row)
-            # A blank query is equally far from everything, and the order of the files is no answer.
-            is_blank = not np.isfinite(row).any()
-            yield number, ranking, 0.0 if is_blank else dataset.score(number, ranking)
+            yield number, _answer(dataset, number, row)
+
+
+def _answer(dataset: Dataset, number: int, distances: np.ndarray) -> _Answer:
+    ranking = dataset.rank(number, distances)
+    places = np.flatnonzero(np.isin(ranking, dataset.matches[number]))
+    # A blank query is equally far from everything, and the order of the files is no answer.
+    is_blank = not np.isfinite(distances).any()
+    points = 0.0 if is_blank else dataset.score(number, ranking)
+    return _Answer(points, ranking[:DEPTH].astype(np.int32), ranking[places], places + 1, is_blank)

@@ -1,12 +1,9 @@
-"""The chapters' notebooks as programs: where they are, and the kernel that runs them."""
+"""The chapters' notebooks as programs: where they are, what they take and what they report."""
 
 import ast
 import contextlib
 import json
-import os
-import sys
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +14,7 @@ from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
 from cbirbook import datasets
-from cbirbook.locations import book_dir, cache_dir, data_dir, results_dir
+from cbirbook.locations import book_dir
 from cbirbook.retrieval.settings import unknown
 
 
@@ -44,9 +41,17 @@ def declared(chapter: str) -> dict[str, object]:
     return values
 
 
-def with_parameters(chapter: str, parameters: Mapping[str, object]) -> bytes:
-    """A copy of a chapter, not yet executed, with these parameters injected."""
+def with_parameters(chapter: str, parameters: Mapping[str, object], whole: bool = True) -> bytes:
+    """A copy of a chapter, not yet executed, with these parameters injected.
+
+    Unless `whole`, it has only the cells tagged "live" and "parameters", if there are any "live".
+    """
     source = load_notebook_node(str(notebook(chapter)))
+    if not whole and any("live" in cell.metadata.tags for cell in source.cells):
+        kept = [cell for cell in source.cells if {"live", "parameters"} & set(cell.metadata.tags)]
+        note = f"# One run of the chapter `{chapter}`\n\nFor all of it, sweep with `--whole`."
+        heading = nbformat.v4.new_markdown_cell(note, metadata={"tags": [], "papermill": {}})
+        source.cells = [heading, *kept]
     return nbformat.writes(parameterize_notebook(source, dict(parameters))).encode()
 
 
@@ -60,29 +65,9 @@ def reported(executed: Path) -> dict[str, Any]:
     }
 
 
-@contextlib.contextmanager
-def own_kernel() -> Iterator[dict[str, str]]:
-    """An environment in which the kernel "python3" is this Python, whatever else is installed."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        # Or else every start warns of TCP, which stays on loopback.
-        command.append("--log-level=ERROR")
-        spec = Path(folder, "kernels", "python3", "kernel.json")
-        spec.parent.mkdir(parents=True)
-        spec.write_text(
-            json.dumps({"argv": command, "display_name": "Python", "language": "python"})
-        )
-        # Kernels start in other folders, where the user's relative paths would mean nothing.
-        folders = {
-            "CBIRBOOK_DATA": data_dir(),
-            "CBIRBOOK_CACHE": cache_dir(),
-            "CBIRBOOK_RESULTS": results_dir(),
-        }
-        absolute = {name: str(path.absolute()) for name, path in folders.items()}
-        yield os.environ | absolute | {"JUPYTER_PATH": folder}
-
-
 def anchored(dataset: str) -> str:
-    """A data set's name, or its folder's absolute path, after checking that it loads."""
-    datasets.load(dataset)
-    return dataset if datasets.is_name(dataset) else str(Path(dataset).expanduser().resolve())
+    """A data set's name, or its folder's absolute path."""
+    if datasets.is_name(dataset):
+        return dataset
+    folder, level = datasets.split_level(dataset)
+    return ":".join(filter(None, [str(Path(folder).expanduser().resolve()), level]))

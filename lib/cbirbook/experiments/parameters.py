@@ -1,13 +1,16 @@
 """A chapter's parameters, whether typed into its notebook or injected by papermill."""
 
 import ast
+import os
 import symtable
 from collections.abc import Mapping, Sequence
+from inspect import ismodule
 from typing import Any
 
 from cbirbook import datasets
 from cbirbook.datasets import Dataset
 from cbirbook.experiments.methods import METHODS
+from cbirbook.experiments.plugins import load_plugin
 from cbirbook.retrieval.settings import DatasetName, Setting, Settings, unknown
 
 _OWN = {"dataset", "method"}
@@ -20,15 +23,20 @@ def start(chapter: str, variables: Mapping[str, Any]) -> tuple[Dataset, dict[str
     A variable that has a setting's name is that setting, and any other name in the parameters cell
     is refused, so nothing that a reader types is ignored. What is not at its default is printed.
     """
+    files = variables.get("plugin") or []
+    for file in [files] if isinstance(files, str | os.PathLike) else files:
+        load_plugin(file)
     in_cell, injected, outdated = _names_by_origin(variables.get("_ih", []))
-    elsewhere = setting_names(chapter) - outdated
-    names = {*_OWN, *in_cell, *injected, *elsewhere}
+    # A user's signature may have a setting with the name of something that the chapter imports.
+    imported = {name for name, value in variables.items() if callable(value) or ismodule(value)}
+    elsewhere = setting_names(chapter) - outdated - imported
+    names = {*_OWN, *in_cell, *injected, *elsewhere} - {"plugin"}
     given = {name: variables[name] for name in sorted(names) if name in variables}
     # The cell may declare a setting that only some methods have. At its default, it asks nothing.
     idle = {
         name: given.pop(name)
         for name in sorted(in_cell - injected)
-        if name in given and _is_a_default(chapter, name, given[name])
+        if name in given and _asks_nothing(chapter, name, given[name])
     }
     dataset, _, settings = check(chapter, idle, given)
     values = settings.plain()
@@ -47,9 +55,10 @@ def check(
 ) -> tuple[str, str, Settings]:
     """The data set's name, the method's name and its settings, once `given` overrides `declared`.
 
-    A declared name counts only if the method has it. A given one that it lacks is refused.
+    A declared name counts only if the method has it, and not if it is None, which leaves it to the
+    method or its preset. A given name that the method lacks is refused.
     """
-    values = {**declared, **given}
+    values = {name: value for name, value in declared.items() if value is not None} | dict(given)
     if _OWN - set(values):
         raise ValueError("the parameters cell must give `dataset` and `method` plain values")
     method = str(values["method"])
@@ -69,9 +78,11 @@ def setting_names(chapter: str) -> set[str]:
     return {name for method in _methods_of(chapter) for name in METHODS[method].settings.fields()}
 
 
-def _is_a_default(chapter: str, name: str, value: object) -> bool:
+def _asks_nothing(chapter: str, name: str, value: object) -> bool:
     defaults = [METHODS[method].settings().plain() for method in _methods_of(chapter)]
-    return any(name in values and repr(values[name]) == repr(value) for values in defaults)
+    return any(
+        name in values and repr(value) in (repr(values[name]), "None") for values in defaults
+    )
 
 
 def _methods_of(chapter: str) -> list[str]:

@@ -17,8 +17,8 @@ import pandas as pd
 
 from cbirbook.datasets import BENCHMARKS, Dataset
 from cbirbook.experiments.estimates import Estimate
-from cbirbook.experiments.evaluation import Result
 from cbirbook.experiments.methods import METHODS
+from cbirbook.experiments.result import Result
 from cbirbook.files import replacing
 from cbirbook.images import MAX_SIDE
 from cbirbook.images.formats import libvips_version
@@ -147,6 +147,23 @@ def load(*chapters: str) -> "Records":
     return Records(table, subsets)
 
 
+def runs_on(dataset: Dataset) -> list[Row]:
+    """The recorded runs on these very photos and protocol, each with its `record` and `queries`."""
+    fingerprint = dataset.fingerprint
+    runs = []
+    for path in _paths("*/*.*.json"):
+        record = _read(path)
+        about = record.get("dataset", {})
+        if about.get("fingerprint") != fingerprint:
+            continue
+        for row in record["rows"]:
+            if "per_query" in row and "max_side" not in row:
+                split = record.get("splits", {}).get(str(row["settings"]["seed"]), about)
+                origin = {"record": f"{path.parent.name}/{path.name}", "queries": split["queries"]}
+                runs.append(row | origin | {"settings": _with_defaults(row)})
+    return runs
+
+
 def _paths(pattern: str) -> list[Path]:
     """The shipped records that match, and the user's, which take the place of their namesakes."""
     paths = {
@@ -158,13 +175,20 @@ def _paths(pattern: str) -> list[Path]:
 
 
 def _flat(row: Row, chapter: str) -> Row:
-    settings = row.pop("settings", {})
-    if settings and row["method"] in METHODS:  # a setting added since then had its default
-        settings = METHODS[row["method"]].settings().plain() | settings
+    settings = _with_defaults(row)
+    row.pop("settings", None)
     flat = settings | row.pop("details", {}) | row
     if "variant" in flat and "variant_id" not in flat:
         flat["variant_id"] = _first_ids().get(chapter, {}).get(flat["variant"], flat["variant"])
     return flat
+
+
+def _with_defaults(row: Row) -> Row:
+    """A setting that was added since the run had its default."""
+    settings = row.get("settings", {})
+    if settings and row["method"] in METHODS:
+        return METHODS[row["method"]].settings().plain() | settings
+    return dict(settings)
 
 
 @functools.cache

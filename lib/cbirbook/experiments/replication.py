@@ -1,13 +1,8 @@
 """Rerun experiments on the benchmarks at hand, and rewrite their records."""
 
-import json
-import platform
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from cbirbook import datasets
 from cbirbook.datasets import Dataset
@@ -15,11 +10,11 @@ from cbirbook.experiments import records
 from cbirbook.experiments.evaluation import encoder_for, score
 from cbirbook.experiments.plan import Experiment, Run
 from cbirbook.experiments.records import Row
+from cbirbook.experiments.remembering import remembered, run_key, this_machine
 from cbirbook.progress import track
 from cbirbook.retrieval import views
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.photos import Photos
-from cbirbook.retrieval.settings import DatasetName
 
 
 def replicate(studies: Mapping[str, Sequence[Experiment]]) -> Iterator[Path]:
@@ -44,7 +39,7 @@ def replicate(studies: Mapping[str, Sequence[Experiment]]) -> Iterator[Path]:
                 rows = [_variant(run) | next(results) for run in experiment.runs]
                 if experiment.measure:
                     key = _measurement_key(dataset, chapter, experiment, cache)
-                    rows += _remembered(cache, key, partial(experiment.measure, dataset))
+                    rows += remembered(cache, key, partial(experiment.measure, dataset))
                     measured.append(key)
                 yield records.write(chapter, experiment.name, rows, dataset)
     for key in measured:
@@ -67,7 +62,7 @@ def _run_all(dataset: Dataset, runs: list[Run], cache: Cache, description: str) 
         _prepare(scaled, waiting, cache)
         for number in track(batch, "runs"):
             compute = partial(_row, scaled, runs[number], cache)
-            rows[number] = _remembered(cache, keys[number], compute)
+            rows[number] = remembered(cache, keys[number], compute)
     return [rows[number] for number in range(len(runs))]
 
 
@@ -92,14 +87,7 @@ def _variant(run: Run) -> Row:
 
 def _run_key(content: str, run: Run, cache: Cache) -> str | None:
     encoder = encoder_for(run.method, run.settings)
-    values = encoder.settings.plain()
-    borrowed = [
-        datasets.load(values[name]).digest
-        for name, setting in encoder.settings.fields().items()
-        if setting.kind == DatasetName and values[name]
-    ]
-    code = [score, records.row_of, *encoder.code()]
-    return cache.key("run", code, content, borrowed, run.method, repr(vars(encoder)))
+    return run_key(content, run.method, encoder, cache)
 
 
 def _measurement_key(
@@ -108,11 +96,5 @@ def _measurement_key(
     measure = experiment.measure
     function = getattr(measure, "func", measure)  # of a partial
     arguments = repr([getattr(measure, "args", ()), getattr(measure, "keywords", {})])
-    machine = [records.provenance(), platform.node()]
-    inputs = [dataset.digest, chapter, experiment.name, arguments, machine]
+    inputs = [dataset.digest, chapter, experiment.name, arguments, this_machine()]
     return cache.key("measurement", [function], inputs)
-
-
-def _remembered(cache: Cache, key: str | None, compute: Callable[[], Any]) -> Any:
-    entry = cache.cached(key, lambda: {"json": np.array(json.dumps(compute()).encode())})
-    return json.loads(entry["json"].item())

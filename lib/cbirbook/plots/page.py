@@ -15,6 +15,8 @@ from cbirbook.retrieval.settings import spelt
 
 __all__ = ["quote", "report", "settings_table", "table", "use_book_style"]
 
+_REPORTED = ("dimensions", "caveat")
+
 
 def quote(**values: object) -> None:
     """Make values available to the page's prose, as ``{glue:text}`name:.1f```."""
@@ -22,12 +24,12 @@ def quote(**values: object) -> None:
         glue(name, value.item() if isinstance(value, np.generic) else value, display=False)
 
 
-def report(result: Result, **others: float) -> None:
-    """Store the chapter's run, and other scores, in the notebook, for sweeps and tests to read."""
-    plain = {"score": result.score, "metric": result.dataset.metric}
-    plain |= {
-        name: value for name, value in result.details.items() if name in ("dimensions", "caveat")
-    }
+def report(result: Result | None = None, **others: float) -> None:
+    """Store the chapter's run, or other scores, in the notebook, for sweeps and tests to read."""
+    plain: dict[str, object] = {}
+    if result is not None:
+        plain = {"score": result.score, "metric": result.dataset.metric}
+        plain |= {name: result.details[name] for name in _REPORTED if name in result.details}
     plain |= {name: float(value) for name, value in others.items()}
     display(HTML("<span hidden></span>"), metadata={"cbirbook": plain})
 

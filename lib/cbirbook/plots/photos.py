@@ -55,8 +55,8 @@ def gallery(dataset: Dataset, n_groups: int = 4, n_views: int = 6) -> Figure:
         for panel, image in zip(row, views, strict=False):
             pixels = read_image(dataset.paths[image], max_side=None if dataset.boxes else 400)
             draw_photo(panel, pixels, "query" if image == query else "match")
-            if dataset.boxes:
-                x0, y0, x1, y1 = dataset.boxes[image]
+            if dataset.boxes and (box := dataset.boxes[image]):
+                x0, y0, x1, y1 = box
                 panel.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, color=MARK))
         for panel in row[len(views) :]:
             panel.set_axis_off()
@@ -95,6 +95,13 @@ def rankings(rows: Sequence[tuple[str, Result, int]], n_shown: int = 5) -> Figur
         for panel in row[1 + len(result.top[number]) :]:
             panel.set_axis_off()
     return figure
+
+
+def best_to_worst(result: Result) -> Figure:
+    """The `rankings` of a run's best, median and worst query."""
+    order = np.argsort(result.per_query)
+    places = {"best": -1, "median": len(order) // 2, "worst": 0}
+    return rankings([(name, result, order[place]) for name, place in places.items()])
 
 
 def detectors(image: np.ndarray, found: Mapping[str, Keypoints]) -> Figure:

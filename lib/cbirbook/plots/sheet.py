@@ -3,14 +3,16 @@
 import base64
 import html
 import io
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image
 
-from cbirbook.files import replacing
-from cbirbook.images import ImageError, read_image
+from cbirbook.images import ImageError, Photo, read_image
+from cbirbook.outputs import check_replaceable, write_text
 
+_SIDE = 400
 _HEAD = """<!doctype html>
 <html lang="en">
 <meta name="generator" content="cbirbook">
@@ -18,37 +20,55 @@ _HEAD = """<!doctype html>
 _STYLE = """<meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
 <meta name="color-scheme" content="light dark">
-<title>Search results</title>
 <style>
-body { font-family: sans-serif; margin: 1.5em; }
+body { font-family: sans-serif; margin: 1.5em; overflow-wrap: anywhere; }
 section { display: grid; grid-template-columns: repeat(auto-fill, minmax(220px, 1fr)); gap: 1em; }
-figure { margin: 0; overflow-wrap: anywhere; }
+figure { margin: 0; }
 img { width: 100%; height: 200px; object-fit: contain; }
+h2 { font-size: 1.1em; margin-top: 2em; }
+.small { grid-template-columns: repeat(auto-fill, minmax(150px, 1fr)); font-size: 0.85em; }
+.small img { height: 130px; }
+.small figure { border-top: 4px solid #777; padding-top: 4px; }
+.small .wrong { border-color: #D55E00; }
+.small .missed { border-color: #0072B2; }
 </style>
 """
 
 
 def write_sheet(query: Path, hits: Sequence[tuple[Path, float]], out: Path) -> None:
     """Write the sheet. An earlier sheet is replaced, and any other file is left alone."""
-    if out.exists():
-        with out.open("rb") as file:
-            if file.read(len(_HEAD)) != _HEAD.encode():
-                raise ValueError(f"{out} exists and is not a contact sheet: choose another name")
     results = "".join(
-        _figure(path, f"{rank}. Score {score:.2f}") for rank, (path, score) in enumerate(hits, 1)
+        figure_of(Photo(path), f"{rank}. Score {score:.2f}", str(path))
+        for rank, (path, score) in enumerate(hits, 1)
     )
-    body = f"<h1>Query</h1><section>{_figure(query, 'Query')}</section>"
+    body = f"<h1>Query</h1><section>{figure_of(Photo(query), 'Query', str(query))}</section>"
     body += f"<h1>Results</h1><section>{results}</section>"
-    with replacing(out) as file:
-        file.write(f"{_HEAD}{_STYLE}{body}</html>\n".encode(errors="replace"))
+    write_page(out, "Search results", body)
 
 
-def _figure(path: Path, title: str) -> str:
+def check_page(out: Path) -> None:
+    """Refuse a name that `write_page` would."""
+    check_replaceable(out, rb"\A" + re.escape(_HEAD.encode()), "a contact sheet")
+
+
+def write_page(out: Path, title: str, body: str) -> None:
+    """`title` is text, and `body` is HTML."""
+    check_page(out)
+    write_text(out, f"{_HEAD}{_STYLE}<title>{html.escape(title)}</title>\n{body}</html>\n")
+
+
+def figure_of(photo: Photo, title: str, name: str, kind: str = "") -> str:
+    """A small copy of the photo, or of its box, above two lines of text. `kind` is a CSS class."""
     try:
+        small = Image.fromarray(photo.read() if photo.box else read_image(photo.path, _SIDE))
+        small.thumbnail((_SIDE, _SIDE))
         jpeg = io.BytesIO()
-        Image.fromarray(read_image(path, max_side=400)).save(jpeg, "JPEG")
+        small.save(jpeg, "JPEG")
         source = base64.b64encode(jpeg.getvalue()).decode()
-        picture = f'<img src="data:image/jpeg;base64,{source}" alt="{html.escape(path.name)}">'
+        picture = (
+            f'<img src="data:image/jpeg;base64,{source}" alt="{html.escape(photo.path.name)}">'
+        )
     except ImageError:
-        picture = "<p>This photo has gone or changed since it was indexed.</p>"
-    return f"<figure>{picture}<figcaption><b>{title}</b><br>{html.escape(str(path))}</figcaption></figure>\n"
+        picture = "<p>This photo has gone or changed, and cannot be read.</p>"
+    caption = f"<figcaption><b>{html.escape(title)}</b><br>{html.escape(name)}</figcaption>"
+    return f'<figure class="{kind}">{picture}{caption}</figure>\n'

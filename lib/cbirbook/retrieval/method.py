@@ -11,6 +11,8 @@ import numpy as np
 
 from cbirbook.metrics import distances_within, unit_rows
 from cbirbook.reranking import Sketch
+from cbirbook.retrieval.cache import Cache
+from cbirbook.retrieval.own import code_of
 from cbirbook.retrieval.photos import Detector, Photos, Picture
 from cbirbook.retrieval.settings import Settings, fitting
 from cbirbook.retrieval.views import Recipe, View
@@ -65,6 +67,9 @@ class Encoder(ABC, Generic[S]):
 
     #: Whether it learns from labels, under some settings.
     takes_labels = False
+    #: Whether it has a `fit_transform_vectors`, and the settings that then have no meaning.
+    takes_vectors = False
+    replaced_by_vectors: tuple[str, ...] = ()
 
     def __init__(self, settings: S) -> None:
         self.settings = settings
@@ -80,7 +85,9 @@ class Encoder(ABC, Generic[S]):
 
     def code(self) -> list[type]:
         """The classes whose `fingerprint` covers all that it computes."""
-        return [type(self), *(type(recipe.signature) for recipe in self.recipes())]
+        kinds = [type(recipe.signature) for recipe in self.recipes()]
+        features = str(getattr(self.settings, "features", "")).split("+")
+        return [type(self), *kinds, *(code for name in features for code in code_of(name))]
 
     def detector(self) -> Detector | None:
         """What finds the keypoints that it starts from, so that their cost can be counted."""
@@ -91,6 +98,12 @@ class Encoder(ABC, Generic[S]):
         self, photos: Photos, training: np.ndarray, labels: np.ndarray | None
     ) -> np.ndarray:
         """Learn from the photos numbered in `training`, with their `labels`, and encode all."""
+
+    def fit_transform_vectors(
+        self, vectors: np.ndarray, training: np.ndarray, cache: Cache
+    ) -> np.ndarray:
+        """`fit_transform`, from a user's vectors of unit length in place of the photos."""
+        raise NotImplementedError
 
     def distances(self, rows: np.ndarray, photos: Photos, candidates: np.ndarray) -> Distances:
         """How queries are answered. By default, by the Euclidean distance between rows."""

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -11,17 +11,19 @@ from cbirbook.features import sift
 from cbirbook.retrieval import views
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import Search, SearchEncoder
+from cbirbook.retrieval.own import DESCRIPTORS
 from cbirbook.retrieval.photos import FEATURES, Detector, Feature, Photos, Picture
-from cbirbook.retrieval.settings import Count, Settings, fitting
+from cbirbook.retrieval.settings import Count, Registered, Settings, fitting
 from cbirbook.retrieval.views import SAMPLE_SIZE, Recipe, concatenate
 
-Features = Literal["rootsift", "lcs", "lbp", "all"]
-FEATURES_MEANING = "the local descriptor; `all` joins the three"
+Features = Annotated[str, Registered(lambda: [*FEATURES, *DESCRIPTORS, "all"], can_join=True)]
+FEATURES_MEANING = "the local descriptor; `all` joins our three, and `lcs+lbp` any others"
 
 
 def features_in(features: Features) -> list[Feature]:
     """The descriptors that a value of the setting ``features`` names."""
-    return [feature for feature in FEATURES if features in (feature, "all")]
+    parts = [FEATURES if name == "all" else [name] for name in features.split("+")]
+    return list(dict.fromkeys(feature for part in parts for feature in part))
 
 
 @dataclass(frozen=True)
@@ -75,15 +77,20 @@ class MultiView(SearchEncoder[Search]):
 
     def fit_transform(self, photos: Photos, training: np.ndarray, labels: object) -> np.ndarray:
         """`fit` and `encode` a whole table at a time, so that the signatures can be cached."""
-        return self.join([self._block(photos, recipe, training) for recipe in self.recipes()])
+        tables = (views.signatures(photos, recipe, training) for recipe in self.recipes())
+        return self.join([self._embedded(table, training, photos.cache) for table in tables])
 
-    def _block(self, photos: Photos, recipe: Recipe, training: np.ndarray) -> np.ndarray:
-        table = views.signatures(photos, recipe, training)
+    def fit_transform_vectors(
+        self, vectors: np.ndarray, training: np.ndarray, cache: Cache
+    ) -> np.ndarray:
+        return self.join([self._embedded(vectors, training, cache)])
+
+    def _embedded(self, table: np.ndarray, training: np.ndarray, cache: Cache) -> np.ndarray:
         if not self.embeds:
             return table
-        if len(training) == len(photos):
-            return self.embed_training(self.learn_embedding(table, photos.cache), table)
-        return self.learn_embedding(table[training], photos.cache).transform(table)
+        if len(training) == len(table):
+            return self.embed_training(self.learn_embedding(table, cache), table)
+        return self.learn_embedding(table[training], cache).transform(table)
 
     def detector(self) -> Detector | None:
         return sift if any(recipe.feature == "rootsift" for recipe in self.recipes()) else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar, get_args
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,12 +10,14 @@ from cbirbook.features import Keypoints, lbp, lcs, root, sift
 from cbirbook.features.keypoints import MAX_KEYPOINTS
 from cbirbook.images import Photo
 from cbirbook.parallel import spread_map
+from cbirbook.retrieval import own
 from cbirbook.retrieval.cache import Arrays, Cache
 
 Output = TypeVar("Output")
 Detector = Callable[[np.ndarray], Keypoints]
-Feature = Literal["rootsift", "lcs", "lbp"]
-FEATURES: tuple[Feature, ...] = get_args(Feature)
+#: One of `FEATURES`, or the name of a user's descriptor.
+Feature = str
+FEATURES = ("rootsift", "lcs", "lbp")
 
 #: Words are learnt from at most this many photos.
 MAX_TRAINING_PHOTOS = 1000
@@ -45,18 +47,25 @@ class Picture:
             self._keypoints[detector] = Keypoints(**arrays)
         return self._keypoints[detector]
 
+    def describe_by(self, feature: Feature) -> np.ndarray | Keypoints:
+        """What a user's descriptor finds. It is never cached, so an edit always takes effect."""
+        return own.run(feature, self.pixels(), self.photo.path)
+
     def _detect(self, detector: Detector) -> Arrays:
         found = detector(self.pixels())
         return vars(found) | {"descriptors": found.descriptors.astype(np.float16)}  # half the disk
 
 
 def describe(picture: Picture, feature: Feature, max_keypoints: int = MAX_KEYPOINTS) -> np.ndarray:
-    """A photo's local descriptors: shape (n, 128), (n, 96) or (n, 58).
+    """A photo's local descriptors: shape (n, 128), (n, 96) or (n, 58), or a user's own.
 
     RootSIFT describes only the `max_keypoints` strongest keypoints. The others lie on a grid.
     """
     if feature == "rootsift":
         return root(picture.keypoints().descriptors[:max_keypoints])
+    if feature not in FEATURES:
+        found = picture.describe_by(feature)
+        return found.descriptors if isinstance(found, Keypoints) else found
     dense = {"lcs": lcs, "lbp": lbp}[feature]
     return dense(picture.pixels())
 

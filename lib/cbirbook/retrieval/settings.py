@@ -21,6 +21,15 @@ NonNegative = pydantic.NonNegativeFloat
 #: demo, a benchmark's name or a folder.
 DatasetName = Annotated[str, "data set"]
 
+
+@dataclass(frozen=True)
+class Registered:
+    """Marks text that is a name in a table to which users can add, or several joined by "+"."""
+
+    names: Callable[[], Iterable[str]]
+    can_join: bool = False
+
+
 _RULES = pydantic.ConfigDict(
     allow_inf_nan=False, coerce_numbers_to_str=True, arbitrary_types_allowed=True
 )
@@ -69,8 +78,15 @@ class Setting:
     @property
     def choices(self) -> dict[str, object]:
         """The values that it may take, by their spelling, if it is a choice."""
+        if self.table:
+            return {name: name for name in self.table.names()}
         values = get_args(self.kind) if get_origin(self.kind) is Literal else ()
         return {str(value): value for value in values}
+
+    @property
+    def table(self) -> Registered | None:
+        """Where its choices come from, if users can add to them."""
+        return next((note for note in get_args(self.kind) if isinstance(note, Registered)), None)
 
     @property
     def explanation(self) -> str:
@@ -82,6 +98,8 @@ class Setting:
         """`value` as this setting's type. Text is converted, and never evaluated."""
         if repr(spelt(value)) == repr(spelt(self.default)):
             return self.default  # even one that is not of its type, as in `limit: float = None`
+        if self.table and self.table.can_join and "+" in str(spelt(value)):
+            return "+".join(map(self.parse, str(spelt(value)).split("+")))
         if self.choices:
             if str(value) not in self.choices:
                 raise unknown(self.name, value, self.choices)
@@ -163,6 +181,11 @@ class Settings:
             for name, setting in self.fields().items()
             if purpose in (None, setting.purpose)
         }
+
+    def data_sets(self) -> list[str]:
+        """The settings that now name another data set."""
+        named = [name for name, setting in self.fields().items() if setting.kind == DatasetName]
+        return [name for name in named if getattr(self, name)]
 
     def taken_by(self, function: Callable[..., object]) -> dict[str, Any]:
         """The values whose names are parameters of a function or class."""

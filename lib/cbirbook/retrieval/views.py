@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from cbirbook import datasets
 from cbirbook.features.keypoints import MAX_KEYPOINTS
 from cbirbook.metrics import unit_rows
+from cbirbook.retrieval.own import code_of
 from cbirbook.retrieval.photos import Feature, Photos, Picture, describe, training_sample
 from cbirbook.signatures import Signature, learn_vocabulary
 
@@ -175,7 +176,7 @@ def _key(photos: Photos, known: Photos, recipe: Recipe) -> str | None:
     borrowed = Photos(datasets.load(recipe.vocabulary).photos).digests if recipe.vocabulary else []
     return photos.cache.key(
         "signatures",
-        [signatures, prepare, kind],
+        [signatures, prepare, kind, *code_of(recipe.feature)],
         photos.digests,
         known.digests,
         borrowed,

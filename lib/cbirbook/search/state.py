@@ -39,6 +39,7 @@ FIELDS: dict[str, tuple[type, str]] = {
     ),
 }
 _NAMES = {kind: name for name, (kind, _) in FIELDS.items()}
+_HOW = "give its file as --plugin, or register it in Python before opening the index"
 
 
 class NeedsCode(Exception):
@@ -84,18 +85,19 @@ def restore(
         if "class" not in value:
             return fields
         if "n_words" in fields:  # a signature, which may be a user's
-            return _rebuilt(_signature_class(value["class"], name), fields)
+            return _rebuilt(_signature_class(value["class"], name, encoder), fields)
         return _rebuilt(FIELDS[value["class"]][0], fields)
 
+    def encoder_of(method: Method) -> SearchEncoder[Any]:
+        stored = restored(described["fields"]["settings"]) | {"hold_out": True}
+        return held_out(method, _still_valid(stored, method))
+
+    encoder = encoder_of(METHODS[name]) if name in METHODS else None
     views = restored(described["fields"]["views"])
-    if name in METHODS:
-        method = METHODS[name]
-    elif views and all(view.embedding is None for view in views):
-        method = signature_method(type(views[0].signature))  # to search, the class is enough
-    else:
-        raise NeedsCode(f"was made by the method {name!r}: add it to METHODS before opening it")
-    stored = restored(described["fields"]["settings"]) | {"hold_out": True}
-    encoder = held_out(method, _still_valid(stored, method))
+    if encoder is None:
+        if not views or any(view.embedding is not None for view in views):
+            raise NeedsCode(f"was made by the method {name!r}: {_HOW}")
+        encoder = encoder_of(signature_method(type(views[0].signature)))  # the class is enough
     encoder.views = views
     return name, encoder
 
@@ -106,6 +108,8 @@ def _still_valid(stored: dict[str, Any], method: Method) -> dict[str, Any]:
     for name, setting in method.settings.fields().items():
         with contextlib.suppress(KeyError, ValueError):
             valid[name] = setting.parse(stored[name])
+        if setting.table and name in stored and name not in valid:
+            raise NeedsCode(f"was made with {name}={stored[name]}, which is your own: {_HOW}")
     return valid
 
 
@@ -139,19 +143,16 @@ def _learnt(kind: type) -> dict[str, bool]:
     return {name.removesuffix("?"): not name.endswith("?") for name in names.split()}
 
 
-def _signature_class(name: str, method: str) -> type:
+def _signature_class(name: str, method: str, encoder: SearchEncoder[Any] | None) -> type:
     """The method's own signature of that name, or ours, or else the newest that is defined."""
     defined: list[type] = [Signature]
     for kind in defined:
         defined += kind.__subclasses__()
     classes = {kind.__name__: kind for kind in defined}
     classes |= {stored: kind for stored, (kind, _) in FIELDS.items()}
-    if entry := METHODS.get(method):
-        own = [type(recipe.signature) for recipe in entry.encoder(entry.settings()).recipes()]
+    if encoder is not None:
+        own = [type(recipe.signature) for recipe in encoder.recipes()]
         classes |= {kind.__name__: kind for kind in own}
     if name not in classes:
-        raise NeedsCode(
-            f"needs your own signature, the class {name}: define or import it in Python before "
-            f"opening the index, or add it to the table of methods as {method!r}"
-        )
+        raise NeedsCode(f"needs your own signature {method!r}, the class {name}: {_HOW}")
     return classes[name]

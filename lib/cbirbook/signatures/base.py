@@ -61,7 +61,12 @@ class Signature(TransformerMixin, BaseEstimator, ABC):
 
     def transform(self, X: Iterable[ArrayLike]) -> np.ndarray:
         """Encode each image: shape (n_images, n_dimensions), float32."""
-        return np.array([self.encode(image) for image in self._checked(X)], np.float32)
+        rows = np.array([self.encode(image) for image in self._checked(X)], np.float32)
+        if not np.isfinite(rows).all():
+            raise ValueError(
+                f"{type(self).__name__}.encode gave a NaN or an infinity, which cannot be ranked"
+            )
+        return rows
 
     def learn(self, pooled: np.ndarray, images: list[np.ndarray]) -> None:
         """Learn whatever `encode` needs beyond `centres_`."""

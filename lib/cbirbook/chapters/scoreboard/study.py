@@ -1,18 +1,13 @@
 """Every method on every set, with what it costs; the parts of the rivals; the steps to `best`."""
 
-import time
 from functools import partial
-
-from threadpoolctl import threadpool_limits
 
 from cbirbook.chapters import INSTANCE_SETS
 from cbirbook.datasets import Dataset
 from cbirbook.experiments import METHODS, records
-from cbirbook.experiments.evaluation import encoder_for, score
+from cbirbook.experiments.costs import timed_row
+from cbirbook.experiments.evaluation import encoder_for
 from cbirbook.experiments.plan import SEEDS, Experiment, Variant, cumulative, grid, variants
-from cbirbook.retrieval.cache import Cache
-from cbirbook.retrieval.method import SearchEncoder
-from cbirbook.retrieval.photos import Detector, Photos
 
 #: In the order in which the book meets them.
 BOARD = [
@@ -60,33 +55,8 @@ _MATCHING_TUNING = [
 
 
 def score_and_cost(method: str, dataset: Dataset) -> list[records.Row]:
-    """A run with the defaults and nothing cached but keypoints, whose cost is measured apart."""
-    encoder = encoder_for(method, {})
-    photos = Photos(dataset.photos, Cache(only=["keypoints"]))
-    detecting = 0.0
-    with threadpool_limits(1):
-        if detector := encoder.detector():
-            detecting = _seconds_to_detect(photos, detector)
-        elif isinstance(encoder, SearchEncoder) and not encoder.recipes():
-            encoder.fit(photos.take([0])).encode(photos[0])  # loading a network is not timed
-    with threadpool_limits(1):  # again, for the threads of whatever that loaded
-        result = score(dataset, method, encoder, photos.cache)
-    costs = {
-        "bytes": 4 * result.details["dimensions"] + result.details.get("other_bytes", 0),
-        "index_ms": round(1e3 * (detecting + result.build_seconds / len(dataset)), 1),
-        "query_ms": round(1e3 * result.rank_seconds / len(dataset.queries), 2),
-    }
-    return [records.row_of(result) | costs]
-
-
-def _seconds_to_detect(photos: Photos, detector: Detector) -> float:
-    """Cache every photo's keypoints, and time the finding of about twenty photos'."""
-    list(photos.map(lambda picture: len(picture.keypoints(detector)), "keypoints"))
-    sample = photos.files[:: max(1, len(photos) // 20)]
-    start = time.process_time()
-    for photo in sample:
-        detector(photo.read())
-    return (time.process_time() - start) / len(sample)
+    """A run with the defaults, with its bytes and its times."""
+    return [timed_row(dataset, method, encoder_for(method, {}))]
 
 
 EXPERIMENTS = [

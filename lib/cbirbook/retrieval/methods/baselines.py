@@ -9,8 +9,14 @@ from pydantic import Field
 from cbirbook.manifold import MultiGraphEmbedding, diffuse, expand, neighbour_graph
 from cbirbook.manifold.graph import Spectrum
 from cbirbook.metrics import distances_within, unit_rows
+from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import Distances, Encoder, Method
-from cbirbook.retrieval.methods.multigraph import EXACT_LIMIT, N_LANDMARKS, ViewSettings
+from cbirbook.retrieval.methods.multigraph import (
+    EXACT_LIMIT,
+    N_LANDMARKS,
+    OF_SIGNATURES,
+    ViewSettings,
+)
 from cbirbook.retrieval.photos import Photos
 from cbirbook.retrieval.settings import Count, NonNegative, fitting, querying
 from cbirbook.retrieval.views import Recipe, concatenate, signatures
@@ -19,11 +25,19 @@ Views = TypeVar("Views", bound=ViewSettings)
 
 
 class _Baseline(Encoder[Views]):
+    takes_vectors = True
+    replaced_by_vectors = OF_SIGNATURES
+
     def recipes(self) -> list[Recipe]:
         return self.settings.recipes()
 
     def fit_transform(self, photos: Photos, training: np.ndarray, labels: object) -> np.ndarray:
         return concatenate([self.reduce(signatures(photos, recipe)) for recipe in self.recipes()])
+
+    def fit_transform_vectors(
+        self, vectors: np.ndarray, training: np.ndarray, cache: Cache
+    ) -> np.ndarray:
+        return self.reduce(vectors)
 
     def reduce(self, view: np.ndarray) -> np.ndarray:
         return view
@@ -57,7 +71,7 @@ class Expansion(_Baseline[ExpansionSettings]):
     def distances(self, rows: np.ndarray, photos: Photos, candidates: np.ndarray) -> Distances:
         graph = neighbour_graph(rows, self.settings.n_neighbours, self.settings.power)
         blank = np.where(rows.any(axis=1), 0, np.inf)
-        return lambda queries: blank - expand(rows, graph, queries) @ rows.T
+        return lambda queries: blank + blank[queries, None] - expand(rows, graph, queries) @ rows.T
 
 
 @dataclass(frozen=True)

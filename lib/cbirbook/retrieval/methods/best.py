@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
 
 import numpy as np
 
@@ -12,11 +11,12 @@ from cbirbook.reranking import Sketch, Whitening, count_inliers, rerank
 from cbirbook.reranking.geometry import MAX_POINTS
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import Distances, Gallery, Method, SearchSettings
+from cbirbook.retrieval.methods.signatures import SIGNATURES, SignatureName
 from cbirbook.retrieval.multiview import MultiView, WordSettings
 from cbirbook.retrieval.photos import Photos, Picture
 from cbirbook.retrieval.settings import Count, Whole, fitting, querying
 from cbirbook.retrieval.views import Recipe
-from cbirbook.signatures import SERVE, FisherVector
+from cbirbook.signatures import SERVE
 
 _SKETCH_BYTES = MAX_POINTS * (8 + 128)
 _SKETCHES_IN_MEMORY = 2000
@@ -25,7 +25,7 @@ _SKETCHES_IN_MEMORY = 2000
 @dataclass(frozen=True)
 class BestSettings(WordSettings, SearchSettings):
     n_words: Count = fitting(64, "the words of LCS and of LBP")
-    sift_signature: Literal["fisher", "serve"] = fitting("fisher", "the signature of RootSIFT")
+    sift_signature: SignatureName = fitting("fisher", "the signature of RootSIFT")
     sift_words: Count = fitting(256, "the words of RootSIFT")
     n_axes: Whole = fitting(16, "leading principal axes to shrink in each view")
     balance: bool = fitting(True, "put the views' similarities on one scale")
@@ -61,10 +61,10 @@ class Best(MultiView[BestSettings]):
     def recipes(self) -> list[Recipe]:
         """The signature that suits each descriptor."""
         settings = self.settings
-        for_sift = FisherVector if settings.sift_signature == "fisher" else SERVE
+        for_sift = SIGNATURES[settings.sift_signature](n_words=settings.sift_words)
         sampling = (settings.seed, settings.sample_size)
         return [
-            Recipe(for_sift(settings.sift_words), "rootsift", *sampling),
+            Recipe(for_sift, "rootsift", *sampling),
             Recipe(SERVE(settings.n_words), "lcs", *sampling),
             Recipe(SERVE(settings.n_words), "lbp", *sampling),
         ]

@@ -14,11 +14,13 @@ from cbirbook.graphwords.clustering import Linkage
 from cbirbook.graphwords.histograms import Distance
 from cbirbook.metrics import distances_within
 from cbirbook.retrieval.method import Distances, Encoder, Method, Protocol
-from cbirbook.retrieval.photos import Detector, Photos
+from cbirbook.retrieval.own import DESCRIPTORS, code_of
+from cbirbook.retrieval.photos import Detector, Photos, Picture
 from cbirbook.retrieval.settings import (
     Count,
     NonNegative,
     Positive,
+    Registered,
     Settings,
     Whole,
     fitting,
@@ -28,12 +30,15 @@ from cbirbook.retrieval.settings import (
 #: The dictionary sizes of the paper's Fig. 4.
 SIZES = (50, 100, 200, 500, 1000, 2000, 5000)
 
+_DETECTORS: dict[str, Detector] = {"surf": surf, "sift": sift}
+
 Nodes = Annotated[int, Field(ge=1, le=30)]
+PlacedFeature = Annotated[str, Registered(lambda: [*_DETECTORS, *DESCRIPTORS])]
 
 
 @dataclass(frozen=True)
 class GraphWordsSettings(Settings):
-    features: Literal["surf", "sift"] = fitting("surf", "the keypoints and their descriptors")
+    features: PlacedFeature = fitting("surf", "the keypoints and their descriptors")
     layers: Annotated[tuple[Nodes, ...], Field(min_length=1)] = fitting(
         (1, 4, 7, 10),
         "the nodes in each layer; a repeated one is learnt on a third of `max_graphs`",
@@ -71,8 +76,8 @@ class NestedWords(Encoder[GraphWordsSettings]):
         use_labels = has_labels and self.settings.use_labels
         return Protocol(hold_out=use_labels, use_labels=use_labels, use_boxes=True)
 
-    def detector(self) -> Detector:
-        return surf if self.settings.features == "surf" else sift
+    def detector(self) -> Detector | None:
+        return _DETECTORS.get(self.settings.features)
 
     def fit_transform(
         self, photos: Photos, training: np.ndarray, labels: np.ndarray | None
@@ -81,7 +86,7 @@ class NestedWords(Encoder[GraphWordsSettings]):
         histograms = []
         for place in range(len(settings.layers)):
             model = self._model(place)
-            counts = _counts(photos, training, labels, model, self.detector(), settings.all_sizes)
+            counts = _counts(photos, training, labels, model, settings.features, settings.all_sizes)
             histogram = counts.astype(np.float32)
             if settings.normalize:
                 histogram /= histogram.sum(axis=1, keepdims=True).clip(1)
@@ -108,15 +113,24 @@ class NestedWords(Encoder[GraphWordsSettings]):
 class _Detected(Sequence[Keypoints]):
     """Each photo's keypoints, read from the cache when they are needed."""
 
-    def __init__(self, photos: Photos, detector: Detector) -> None:
+    def __init__(self, photos: Photos, feature: str) -> None:
         self.photos = photos
-        self.detector = detector
+        self.feature = feature
 
     def __len__(self) -> int:
         return len(self.photos)
 
     def __getitem__(self, number: int) -> Keypoints:  # type: ignore[override]
-        return self.photos[number].keypoints(self.detector)
+        return _keypoints(self.photos[number], self.feature)
+
+
+def _keypoints(picture: Picture, feature: str) -> Keypoints:
+    if feature in _DETECTORS:
+        return picture.keypoints(_DETECTORS[feature])
+    found = picture.describe_by(feature)
+    if not isinstance(found, Keypoints):
+        raise ValueError(f"graphs need the descriptors' places, so {feature} must give Keypoints")
+    return found
 
 
 def _counts(
@@ -124,23 +138,23 @@ def _counts(
     training: np.ndarray,
     labels: np.ndarray | None,
     model: GraphWords,
-    detector: Detector,
+    feature: str,
     all_sizes: bool,
 ) -> np.ndarray:
     """Every photo's counts in one layer. With `all_sizes`, those of `SIZES` are cached on the way."""
     classes = None if labels is None else np.unique(labels, return_inverse=True)[1]
-    inputs = [photos.digests, training, classes, detector.__name__]
+    inputs = [photos.digests, training, classes, feature]
 
     def key(n_words: int) -> str | None:
         parameters = model.get_params() | {"n_words": n_words}
-        return photos.cache.key("counts", [_counts, detector], inputs, parameters)
+        return photos.cache.key("counts", [_counts, *code_of(feature)], inputs, parameters)
 
     if (entry := photos.cache.load(key(model.n_words))) is not None:
         return entry["counts"]
-    for _ in photos.map(lambda picture: len(picture.keypoints(detector)), "keypoints"):
+    for _ in photos.map(lambda picture: len(_keypoints(picture, feature)), "keypoints"):
         pass  # on all cores, before the first pass asks for them one by one
-    model.fit(_Detected(photos.take(training), detector), labels, SIZES if all_sizes else ())
-    counts = model.counts(_Detected(photos, detector))
+    model.fit(_Detected(photos.take(training), feature), labels, SIZES if all_sizes else ())
+    counts = model.counts(_Detected(photos, feature))
     for n_words, table in counts.items():
         photos.cache.store(key(n_words), {"counts": table[:, 0]})
     return counts[model.n_words][:, 0]

@@ -9,13 +9,14 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse.csgraph import connected_components
 
-from cbirbook.features import root, sift
+from cbirbook.features import sift
 from cbirbook.manifold import neighbour_graph
 from cbirbook.metrics import distances_within, unit_rows
 from cbirbook.retrieval.cache import Arrays
 from cbirbook.retrieval.method import Distances, Encoder, Method, Protocol
-from cbirbook.retrieval.photos import Detector, Photos, Picture
-from cbirbook.retrieval.settings import Count, NonNegative, Settings, fitting, querying
+from cbirbook.retrieval.own import DESCRIPTORS, code_of
+from cbirbook.retrieval.photos import Detector, Photos, Picture, describe
+from cbirbook.retrieval.settings import Count, NonNegative, Registered, Settings, fitting, querying
 from cbirbook.retrieval.views import Recipe, signatures
 from cbirbook.signatures import SERVE
 from cbirbook.voting import ClassVoter, Tally, rank_distance, standardize
@@ -37,6 +38,8 @@ PAPER: dict[str, Any] = {
     "ranking": "g2",
 }
 
+LdeFeature = Annotated[str, Registered(lambda: ["sift", "rootsift", *DESCRIPTORS])]
+
 
 @dataclass(frozen=True)
 class LdeSettings(Settings):
@@ -51,7 +54,7 @@ class LdeSettings(Settings):
     pre_classification: Literal["image", "neighbours"] = fitting(
         "image", "without labels, a class is one photo, or mutual neighbours by SERVE"
     )
-    features: Literal["sift", "rootsift"] = fitting("rootsift", "the local descriptor")
+    features: LdeFeature = fitting("rootsift", "the local descriptor")
     n_clusters: Count = fitting(975, "clusters of descriptors, each with a projection of its own")
     projection: Projection = fitting("lde", "how each cluster is projected")
     n_components: Count = fitting(60, "the dimensions that a projection keeps")
@@ -89,8 +92,8 @@ class Lde(Encoder[LdeSettings]):
         use_labels = has_labels and self.settings.protocol == "held-out"
         return Protocol(hold_out=True, use_labels=use_labels)
 
-    def detector(self) -> Detector:
-        return sift
+    def detector(self) -> Detector | None:
+        return None if self.settings.features in DESCRIPTORS else sift
 
     def fit_transform(
         self, photos: Photos, training: np.ndarray, labels: np.ndarray | None
@@ -140,13 +143,15 @@ def count_votes(
 ) -> Tally:
     """Fit on the `training` photos alone, k-means included, and tally every photo. Cached."""
     cache = photos.cache
-    code = [count_votes, type(voter)]
+    code = [count_votes, type(voter), *code_of(features)]
     inputs = [photos.digests, training, features]
     per_photo = max(1, MAX_DESCRIPTORS // len(photos))
 
-    def describe(picture: Picture) -> np.ndarray:
-        descriptors = picture.keypoints().descriptors[:per_photo]
-        return root(descriptors) if features == "rootsift" else descriptors
+    def affordable(picture: Picture) -> np.ndarray:
+        if features == "sift":
+            return picture.keypoints().descriptors[:per_photo]
+        descriptors = describe(picture, features, per_photo)
+        return descriptors[:: -(-len(descriptors) // per_photo) or 1]  # a user's are in no order
 
     def fit(known: list[np.ndarray]) -> ClassVoter:
         key = cache.key("clusters", code, inputs, voter.n_clusters, voter.random_state)
@@ -154,7 +159,7 @@ def count_votes(
         return voter.fit(known, classes, clusters["centres"])
 
     def compute() -> Arrays:
-        everyone = list(photos.map(describe, "SIFT"))
+        everyone = list(photos.map(affordable, features))
         known = [everyone[number] for number in training]
         fitted = cache.recent(partial(fit, known), inputs, classes, voter.get_params())
         count = partial(fitted.tally, share=share, one_vote=one_vote)

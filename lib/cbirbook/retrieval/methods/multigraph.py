@@ -12,7 +12,7 @@ from cbirbook.manifold import MultiGraphEmbedding
 from cbirbook.metrics import distances_within
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import Distances, Method, SearchSettings
-from cbirbook.retrieval.methods.signatures import SIGNATURES
+from cbirbook.retrieval.methods.signatures import SIGNATURES, SignatureName
 from cbirbook.retrieval.multiview import (
     FEATURES_MEANING,
     Features,
@@ -27,19 +27,19 @@ from cbirbook.retrieval.views import Recipe, concatenate
 #: Above this many images, the graphs are built on `N_LANDMARKS` of them.
 EXACT_LIMIT = 3000
 N_LANDMARKS = 2000
+#: The settings that only decide the signatures.
+OF_SIGNATURES = ("signature", "features", "n_words", "sample_size")
 
 
 @dataclass(frozen=True)
 class ViewSettings(WordSettings):
     """The signatures that these methods, and their baselines, start from."""
 
-    signature: Literal["bovw", "vlad", "fisher", "serve"] = fitting(
-        "serve", "each view's signature"
-    )
+    signature: SignatureName = fitting("serve", "each view's signature")
     features: Features = fitting("all", FEATURES_MEANING)
 
     def recipes(self) -> list[Recipe]:
-        signature = SIGNATURES[self.signature](self.n_words)
+        signature = SIGNATURES[self.signature](n_words=self.n_words)
         adapt = self.signature == "vlad"  # VLAD+, as in the paper
         return [
             Recipe(signature, feature, self.seed, self.sample_size, adapt=adapt)
@@ -70,6 +70,8 @@ class GraphSettings(ViewSettings, SearchSettings):
 
 class MultiGraph(MultiView[GraphSettings]):
     embeds = True
+    takes_vectors = True
+    replaced_by_vectors = OF_SIGNATURES
 
     def __init__(self, fusion: Literal["early", "late"], settings: GraphSettings) -> None:
         super().__init__(settings)

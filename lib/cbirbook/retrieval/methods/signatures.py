@@ -1,5 +1,6 @@
 """`bovw`, `vlad`, `fisher` and `serve`: rank by the Euclidean distance between signatures."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Literal
@@ -15,18 +16,19 @@ from cbirbook.retrieval.multiview import (
     WordSettings,
     features_in,
 )
-from cbirbook.retrieval.settings import DatasetName, Positive, Whole, fitting
+from cbirbook.retrieval.settings import DatasetName, Positive, Registered, Whole, fitting
 from cbirbook.retrieval.views import Recipe
 from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector, Signature
 from cbirbook.signatures.base import Normalization
 
-#: The four that the SERVE paper compares.
-SIGNATURES: dict[str, type[Signature]] = {
+#: The four that the SERVE paper compares, and any that a user registers.
+SIGNATURES: dict[str, Callable[..., Signature]] = {
     "bovw": BoVW,
     "vlad": VLAD,
     "fisher": FisherVector,
     "serve": SERVE,
 }
+SignatureName = Annotated[str, Registered(SIGNATURES.keys)]
 _ADAPT = "move the residuals' origins to the searched collection's own means"
 _NORMALIZATION = "to unit length, after signed square roots (`power`) or word by word (`intra`)"
 
