@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from cbirbook import datasets
+from cbirbook import datasets, parallel
 from cbirbook.cli import main
+from cbirbook.experiments import METHODS, plugins
+from cbirbook.retrieval.methods.signatures import SIGNATURES
+from cbirbook.retrieval.own import DESCRIPTORS
 from tests.oracles import vlfeat as vlfeat_oracle
 
 PROJECT = Path(__file__).parents[1]
@@ -36,6 +39,23 @@ def session_cache(tmp_path_factory):
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("CBIRBOOK_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def forget_plugins(monkeypatch):
+    """Undo what a test registers: when it ends, and whenever it calls this."""
+    tables = [METHODS, SIGNATURES, DESCRIPTORS, plugins.loaded, parallel.on_every_worker]
+    before = list(map(dict, tables))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def forget():
+        plugins._registered.clear()
+        for table, entries in zip(tables, before, strict=True):
+            table.clear()
+            table.update(entries)
+
+    yield forget
+    forget()
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ import nbformat
 import pytest
 from papermill import inspect_notebook
 
-from cbirbook.experiments import parameters
-from cbirbook.experiments.notebooks import chapters, notebook, reported
-from cbirbook.kernels import own_kernel
+from cbirbook.experiments import evaluate, parameters
+from cbirbook.experiments.notebooks import chapters, declared, notebook, reported, with_parameters
+from cbirbook.kernels import Kernel, own_kernel
 
 CHAPTERS = chapters()
 STORED = Path(__file__).with_name("chapter_scores.json")
@@ -133,6 +133,59 @@ def test_a_wrong_method_fails(fault, scores):
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_the_scores_hold_under_another_processors_rounding(chapter, scores):
     assert scores(chapter, OPENBLAS_CORETYPE="Nehalem") == stored(chapter)
+
+
+KEY_SETTINGS = {
+    "serve": {"bandwidth": 2},
+    "multigraph": {"bandwidth": 0.5, "energy": 0.4},
+    "voting": {"weight": 0.1, "share": 0.1},
+    "graphwords": {"alpha": 0.01},
+}
+TOYS = {
+    "serve": "draw.residuals(",
+    "multigraph": "draw.toy_manifold(",
+    "voting": "draw.vote_histograms(",
+    "graphwords": "draw.kernel_matrices(",
+}
+
+
+@pytest.fixture(scope="module")
+def kernel():
+    with Kernel() as shared:
+        yield shared
+
+
+def executed(kernel, source, path):
+    path.write_bytes((outcome := kernel.run(source))[0])
+    assert not outcome[1]
+    return nbformat.read(path, 4)
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_a_sweeps_point_is_one_run_with_its_picture(chapter, kernel, album, tmp_path):
+    settings = SMALL[chapter] | KEY_SETTINGS.get(chapter, {})
+    source = with_parameters(chapter, settings | {"dataset": str(album)}, whole=False)
+    book = executed(kernel, source, tmp_path / "out.ipynb")
+    code = "".join(cell.source for cell in book.cells)
+    assert code.count("evaluate(") == 1 and "chapters.load(" not in code and "glue" not in code
+    assert "image/png" in str(book.cells[-1].outputs)
+    expected = evaluate(album, declared(chapter)["method"], **settings)
+    assert reported(tmp_path / "out.ipynb")["score"] == expected.score
+
+
+@pytest.mark.parametrize("chapter", KEY_SETTINGS)
+def test_each_key_setting_is_declared_and_moves_a_toy_figure(chapter, kernel, album, tmp_path):
+    def figures(**changed):
+        values = SMALL[chapter] | changed | {"dataset": str(album)}
+        book = nbformat.reads(with_parameters(chapter, values).decode(), 4)
+        toy = next(n for n, cell in enumerate(book.cells) if TOYS[chapter] in cell.source)
+        book.cells = book.cells[: toy + 1]
+        done = executed(kernel, nbformat.writes(book).encode(), tmp_path / "out.ipynb")
+        return done.cells[-1].outputs[-1].data["image/png"]
+
+    usual = figures()
+    for name, value in KEY_SETTINGS[chapter].items():
+        assert name in declared(chapter) and figures(**{name: value}) != usual
 
 
 def test_plain_papermill_stops_at_a_misspelt_name(tmp_path):

@@ -9,6 +9,7 @@ from cbirbook.metrics import (
     distances_within,
     ns_score,
     paired_bootstrap,
+    stable_order,
     unit_rows,
 )
 
@@ -59,3 +60,11 @@ def test_copies_within_a_group_do_not_narrow_the_interval(rng):
     copied = paired_bootstrap(a.repeat(9), b.repeat(9), groups=np.arange(40).repeat(9))
     assert copied == pytest.approx(paired_bootstrap(a, b))
     assert paired_bootstrap([1, 0], [0, 0], weights=[3, 1]).estimate == 0.75
+
+
+@pytest.mark.parametrize("n", [0, 1, 2, 50, 5000])
+def test_stable_order_is_numpys(rng, n):
+    values = rng.integers(n // 2 + 1, size=n).astype(np.float32)
+    values[rng.random(n) < 0.2] = np.inf
+    values[rng.random(n) < 0.1] = np.nan
+    assert (stable_order(values) == np.argsort(values, kind="stable")).all()

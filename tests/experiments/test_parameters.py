@@ -1,5 +1,6 @@
 """Typed, injected or run twice, a setting takes effect or is refused."""
 
+import re
 import shutil
 
 import nbformat
@@ -18,6 +19,7 @@ def cells_of(chapter):
 
 
 CELL, START = cells_of("serve")
+CELL = re.sub("bandwidth: .*\n", "", CELL)  # so that it is a setting that the cell does not declare
 
 
 @pytest.fixture
@@ -38,6 +40,14 @@ def test_a_typed_setting_takes_effect_until_its_line_is_deleted(run):
     assert run(CELL, START)["bandwidth"] == 0.25
     assert run(f"{CELL}\nbandwidth = 8", START)["bandwidth"] == 8
     assert run(CELL, START)["bandwidth"] == 0.25
+
+
+def test_a_declared_none_leaves_a_setting_to_its_preset(run):
+    cell, start = cells_of("voting")
+    paper = cell.replace('= "default"', '= "paper"')
+    assert run(cell, start)["weight"] == 0.005
+    assert run(paper, start)["weight"] == 1
+    assert run(paper.replace("None = None", "None = 0.005"), start)["weight"] == 0.005
 
 
 def test_a_setting_may_be_typed_in_a_cell_of_its_own(run):

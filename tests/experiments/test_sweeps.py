@@ -1,21 +1,20 @@
 """Sweeps, on a one-cell chapter so that they are quick. test_docs.py sweeps a real one."""
 
-import contextlib
 import csv
 import os
 import shutil
 import signal
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import nbformat
 import pytest
-from distributed import Client
 
 from cbirbook import parallel, sources
-from cbirbook.experiments import evaluate, notebooks, sweeps
+from cbirbook.experiments import evaluate, load_plugin, notebooks, register, sweeps
+from cbirbook.kernels import Kernel
+from cbirbook.plots.sweep import draw
+from tests.experiments.test_plugins import PLUGIN
 
 CELLS = [
     'dataset: str = "demo"\nmethod: str = "bovw"\nseed: int = 0\nsample_size: int = 2000',
@@ -40,6 +39,12 @@ def short_chapter(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def add_cell(tmp_path, source):
+    book = nbformat.read(tmp_path / "short.ipynb", 4)
+    book.cells.append(nbformat.v4.new_code_cell(source))
+    nbformat.write(book, tmp_path / "short.ipynb")
+
+
 def table():
     with open("out/results.csv", encoding="utf-8") as file:  # noqa: PTH123
         return list(csv.DictReader(file))
@@ -62,7 +67,7 @@ def test_a_failed_run_is_reported_and_values_stay_text(cli, album, tmp_path):
 def test_it_resumes_and_never_mistakes_another_run(album, tmp_path, monkeypatch):
     started = []
 
-    def execute(source, benchmarks):
+    def execute(kernel, source):
         started.append(source)
         if len(started) == 3:
             raise KeyboardInterrupt
@@ -75,7 +80,7 @@ def test_it_resumes_and_never_mistakes_another_run(album, tmp_path, monkeypatch)
         )
         return len(started) - before
 
-    monkeypatch.setattr(sweeps, "_execute", execute)
+    monkeypatch.setattr(Kernel, "run", execute)
     with pytest.raises(KeyboardInterrupt):
         sweep()
     assert [row["status"] for row in table()] == ["ok", "ok", "waiting", "waiting"]
@@ -86,11 +91,11 @@ def test_it_resumes_and_never_mistakes_another_run(album, tmp_path, monkeypatch)
 
 
 def test_a_run_that_may_have_seen_edited_code_is_not_kept(album, tmp_path, monkeypatch):
-    def execute(source, benchmarks):
+    def execute(kernel, source):
         monkeypatch.setattr(sources, "is_edited", lambda module: module.endswith("bovw"))
         return b'{"cells": []}', ""
 
-    monkeypatch.setattr(sweeps, "_execute", execute)
+    monkeypatch.setattr(Kernel, "run", execute)
     with pytest.warns(UserWarning, match="was edited"):
         (row,) = sweeps.sweep("datasets", {"seed": [0]}, tmp_path / "out", {"dataset": album})
     assert row["status"] == "failed" and "edited during the sweep" in row["error"]
@@ -109,53 +114,74 @@ def test_a_mistake_stops_it_before_any_run(cli, tmp_path, grid, message):
     assert result.exit_code == 1 and message in result.stderr and not (tmp_path / "out").exists()
 
 
+def test_a_grid_may_mix_methods_and_no_point_sees_the_one_before(album, tmp_path):
+    """Were `bandwidth` left in the kernel, vlad would refuse it."""
+    grid = {"method": ["serve", "vlad"], "bandwidth": [0.01, 8]}
+    rows = sweeps.sweep("datasets", grid, "out", {"dataset": album, "n_words": 4})
+    asked = [("serve", {"bandwidth": 0.01}), ("serve", {"bandwidth": 8}), ("vlad", {})]
+    scores = [evaluate(album, m, n_words=4, sample_size=2000, **more).score for m, more in asked]
+    assert [row["score"] for row in rows] == scores and len(set(scores)) == 3
+    assert [row["bandwidth"] for row in table()] == ["0.01", "8", ""]
+    with pytest.raises(ValueError, match="unknown parameter 'energy'"):
+        sweeps.sweep("datasets", grid, "out", {"energy": 0.5})
+
+
+def test_a_notebook_without_its_outputs_is_run_again(album, tmp_path):
+    def sweep():
+        return sweeps.sweep("datasets", {"n_words": [4, 6, 8]}, "out", {"dataset": album})
+
+    first = sweep()
+    cleared, damaged, kept = (tmp_path / "out" / row["notebook"] for row in first)
+    book = nbformat.read(cleared, 4)
+    for cell in book.cells:
+        cell.outputs = []
+    nbformat.write(book, cleared)
+    damaged.write_text("{")
+    before = kept.read_bytes()
+    assert sweep() == first and kept.read_bytes() == before
+
+
+def test_a_kernel_that_dies_fails_only_its_own_point(album, tmp_path):
+    add_cell(tmp_path, "import os\nif seed == 0: os._exit(1)")
+    rows = sweeps.sweep("datasets", {"seed": [0, 1]}, "out", {"dataset": album, "n_words": 4})
+    assert [row["status"] for row in rows] == ["failed", "ok"] and "died" in rows[0]["error"]
+
+
+def test_a_plugin_reaches_the_kernel_and_an_edit_to_it_counts(album, tmp_path, forget_plugins):
+    fixed = {"dataset": album, "method": "maxres", "features": "tiles"}
+    scores = []
+    for text in (PLUGIN, PLUGIN.replace("/ 255", "% 7")):
+        (tmp_path / "mine.py").write_text(text)
+        load_plugin("mine.py")
+        (row,) = sweeps.sweep("datasets", {"n_words": [4]}, "out", fixed)
+        own = evaluate(album, "maxres", features="tiles", n_words=4, sample_size=2000)
+        assert row["score"] == own.score
+        scores.append(own.score)
+    assert scores[0] != scores[1]
+    register("here")(lambda pixels: pixels[0])
+    with pytest.raises(ValueError, match="a notebook cannot see here"):
+        sweeps.sweep("datasets", {"features": ["here"]}, "out")
+
+
+def test_the_plot_has_numbers_in_their_places_and_seeds_as_a_band():
+    points = [("serve", 30, 7), ("serve", 10, 1), ("serve", 15, 4), ("vlad", None, 2)]
+    rows = [
+        {"seed": seed, "method": method, "bandwidth": x and str(x), "score": y + 2 * seed}
+        | {"status": "ok", "metric": "mAP"}
+        for method, x, y in points
+        for seed in (0, 1)
+    ]
+    (panel,) = draw(rows, ["seed", "method", "bandwidth"]).axes
+    serve, vlad = (line.get_xydata().tolist() for line in panel.lines)
+    assert serve == [[10, 2], [15, 5], [30, 8]] and vlad == [[10, 3], [15, 3], [30, 3]]
+    corners = {tuple(corner) for corner in panel.collections[0].get_paths()[0].vertices}
+    assert corners == {(10, 1), (10, 3), (15, 4), (15, 6), (30, 7), (30, 9)}
+
+
 def test_someone_elses_results_are_left_alone(cli, tmp_path):
     (tmp_path / "results.csv").write_text("mine")
     assert "not from a sweep" in cli("sweep", "datasets", "--grid", "seed=0", "--out", ".").stderr
     assert (tmp_path / "results.csv").read_text() == "mine"
-
-
-@pytest.fixture
-def dask_cluster(tmp_path):
-    """A real scheduler and two worker processes on loopback, with a cache of their own."""
-    file, processes = tmp_path / "scheduler.json", []
-
-    def start(*words):
-        command = [
-            sys.executable,
-            "-m",
-            "dask",
-            *words,
-            "--scheduler-file",
-            file,
-            "--host",
-            "127.0.0.1",
-        ]
-        environment = os.environ | {
-            "CBIRBOOK_CACHE": str(tmp_path / "workers"),
-            "TMPDIR": str(tmp_path),
-        }
-        processes.append(
-            subprocess.Popen(
-                [*command, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
-                env=environment,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-        )
-
-    try:
-        start("scheduler", "--port", "0")
-        for name in "ab":
-            start("worker", "--nthreads", "1", "--no-nanny", "--name", name)
-        with Client(scheduler_file=str(file), timeout=60, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=60)
-            yield client, processes[1]
-    finally:
-        for process in processes:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
 
 
 def test_dask_gives_the_local_results_even_if_a_worker_is_killed(

@@ -11,7 +11,7 @@ from cbirbook import parallel
 from cbirbook.datasets import Dataset, load
 from cbirbook.experiments import records
 from cbirbook.experiments.contenders import Contender, Given
-from cbirbook.experiments.costs import timed_row
+from cbirbook.experiments.costs import timed
 from cbirbook.experiments.evaluation import score
 from cbirbook.experiments.records import Row
 from cbirbook.experiments.remembering import remembered, run_key, this_machine
@@ -174,16 +174,20 @@ def _run_all(jobs: list[_Job]) -> Iterator[tuple[_Job, Row]]:
 
 def _run(job: _Job) -> Row:
     cache = Cache()
-
-    def compute() -> Row:
-        if job.is_timed:
-            return timed_row(job.dataset, job.method, job.encoder, job.vectors)
-        return records.row_of(score(job.dataset, job.method, job.encoder, cache, job.vectors))
-
+    key = None
+    if job.vectors is None:
+        run = run_key(job.dataset.digest, job.method, job.encoder, cache)
+        machine = this_machine() if job.is_timed else None
+        key = run and cache.key("contest", [_row], run, machine)
     with _one_run_at_a_time:
-        if job.vectors is not None:
-            return compute()
-        key = run_key(job.dataset.digest, job.method, job.encoder, cache)
-        if key and job.is_timed:
-            key = cache.key("measurement", [timed_row], key, this_machine())
-        return dict(remembered(cache, key, compute))
+        return dict(remembered(cache, key, partial(_row, job, cache)))
+
+
+def _row(job: _Job, cache: Cache) -> Row:
+    """As a record would have it, but with no rounding."""
+    if job.is_timed:
+        result, costs = timed(job.dataset, job.method, job.encoder, job.vectors)
+    else:
+        result, costs = score(job.dataset, job.method, job.encoder, cache, job.vectors), {}
+    exact = {"score": result.score, "per_query": result.per_query.tolist()}
+    return records.row_of(result) | exact | costs

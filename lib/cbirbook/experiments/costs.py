@@ -6,18 +6,18 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from cbirbook.datasets import Dataset
-from cbirbook.experiments import records
 from cbirbook.experiments.evaluation import score
+from cbirbook.experiments.result import Result
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import Encoder, SearchEncoder
 from cbirbook.retrieval.photos import Detector, Photos
 from cbirbook.retrieval.vectors import Vectors
 
 
-def timed_row(
+def timed(
     dataset: Dataset, method: str, encoder: Encoder[Any], vectors: Vectors | None = None
-) -> records.Row:
-    """A run with nothing cached but keypoints, whose cost is measured apart.
+) -> tuple[Result, dict[str, float]]:
+    """A run and its costs, with nothing cached but keypoints, whose cost is measured apart.
 
     Nobody here knows how long it took to make a user's vectors, so they have no `index_ms`.
     """
@@ -30,7 +30,7 @@ def timed_row(
     if detecting is not None:
         costs["index_ms"] = round(1e3 * (detecting + result.build_seconds / len(dataset)), 1)
     costs["query_ms"] = round(1e3 * result.rank_seconds / len(dataset.queries), 2)
-    return records.row_of(result) | costs
+    return result, costs
 
 
 def n_bytes(details: dict[str, Any]) -> float:

@@ -45,8 +45,8 @@ def points(
         for name in ["dataset", *settings.data_sets()]:
             everything[name], content = locate(everything[name])
             contents.append(content)
-        own_code = plugins.loaded and not fingerprint(*METHODS[method].encoder(settings).code())
-        facts = [everything, contents, code, unvouched if own_code else ""]
+        is_own = fingerprint(*METHODS[method].encoder(settings).code()) is None
+        facts = [everything, contents, code, unvouched if is_own else ""]
         digest = hashlib.sha256(repr(facts).encode()).hexdigest()
         values = {name: everything[name] for name in given}
         if plugins.loaded:

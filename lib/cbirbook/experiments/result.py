@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 
 from cbirbook.datasets import Dataset
-from cbirbook.experiments.estimates import Estimate
 from cbirbook.metrics import area_under_ranks
 
 #: So many of each query's results are kept, as is the custom at TREC.
@@ -60,10 +59,6 @@ class Result:
     def top(self) -> list[np.ndarray]:
         """Each query's first ten images."""
         return [ranking[:_TOP] for ranking in self.rankings]
-
-    def estimate(self) -> Estimate:
-        """`score`, with its uncertainty."""
-        return Estimate.of(self.per_query, self.dataset.groups, self.dataset.weights)
 
     def recall_at(self, k: int) -> float:
         """The share of a query's matches that are among its first `k` results, in percent."""

@@ -19,7 +19,7 @@ from cbirbook.outputs import (
     on_one_line,
 )
 
-RECORDED = "*"
+RECORDED = "†"
 
 _HEADINGS = ["Method", "Score [95%]", "Difference [95%]", "p", "Bytes", "ms"]
 _MADE_BY = "Written by cbirbook compare."
@@ -28,8 +28,8 @@ _UNKNOWN = "–"
 _LATEX = r"""% {made_by} It needs no package. \input it, or compile it alone.
 \expandafter\ifx\csname @nodocument\endcsname\relax \def\cbirbookend{{}}\else
   \def\cbirbookend{{\end{{document}}}}\documentclass{{article}}\begin{{document}}\fi
-\begin{{table}}[tb]
-\centering\small
+\begin{{table*}}[tb]
+\centering\footnotesize\setlength{{\tabcolsep}}{{4pt}}
 \caption{{{caption}}}
 \smallskip
 \begin{{tabular}}{{lrrrrr}}
@@ -37,7 +37,7 @@ _LATEX = r"""% {made_by} It needs no package. \input it, or compile it alone.
 {body}
 \hline
 \end{{tabular}}
-\end{{table}}
+\end{{table*}}
 \cbirbookend
 """
 

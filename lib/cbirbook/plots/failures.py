@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from cbirbook.experiments import Result
-from cbirbook.images import Photo
 from cbirbook.plots.sheet import figure_of, write_page
 
 _SHOWN = 3  # of a query's results, and of its missed matches
@@ -19,7 +18,7 @@ def write_failures(
     against: Result | None = None,
     n_queries: int = 20,
 ) -> None:
-    """Show each of the worst queries with its first results, and with the matches that it missed.
+    """Show each of the worst queries with its first wrong answers, and with the matches that it missed.
 
     A match is missed if a wrong answer comes before it. The worst queries are those with the lowest
     scores, or else those that fall furthest behind the run `against`.
@@ -58,10 +57,10 @@ class _Page:
         if result.is_blank[number]:
             heading += ". The query is blank, so it has no answer"
         else:
-            figures += [*self._first_results(number), *self._missed(number)]
+            figures += [*self._wrong_answers(number), *self._missed(number)]
         return f"<h2>{html.escape(heading)}</h2><section class='small'>{''.join(figures)}</section>"
 
-    def _first_results(self, number: int) -> list[str]:
+    def _wrong_answers(self, number: int) -> list[str]:
         """The first wrong answers, since it is they that push the matches down."""
         ranking = self.result.rankings[number]
         wrong = np.flatnonzero(~np.isin(ranking, self.result.matches[number]))[:_SHOWN]
@@ -77,9 +76,8 @@ class _Page:
             theirs = dict(zip(other.matches[number], other.ranks[number], strict=True))
             missed.sort(key=lambda place: 1 / ranks[place] - 1 / theirs[matches[place]])
             for place in missed:
-                titles[place] += f" ({other.title}: {theirs[matches[place]]:,})"
+                titles[place] += f" (the rival's: {theirs[matches[place]]:,})"
         return [self._figure(matches[place], titles[place], "missed") for place in missed[:_SHOWN]]
 
     def _figure(self, image: int, title: str, kind: str) -> str:
-        photo: Photo = self.photos[image]
-        return figure_of(photo, title, self.names[image], kind)
+        return figure_of(self.photos[image], title, self.names[image], kind)

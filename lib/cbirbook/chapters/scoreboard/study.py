@@ -5,7 +5,7 @@ from functools import partial
 from cbirbook.chapters import INSTANCE_SETS
 from cbirbook.datasets import Dataset
 from cbirbook.experiments import METHODS, records
-from cbirbook.experiments.costs import timed_row
+from cbirbook.experiments.costs import timed
 from cbirbook.experiments.evaluation import encoder_for
 from cbirbook.experiments.plan import SEEDS, Experiment, Variant, cumulative, grid, variants
 
@@ -56,7 +56,8 @@ _MATCHING_TUNING = [
 
 def score_and_cost(method: str, dataset: Dataset) -> list[records.Row]:
     """A run with the defaults, with its bytes and its times."""
-    return [timed_row(dataset, method, encoder_for(method, {}))]
+    result, costs = timed(dataset, method, encoder_for(method, {}))
+    return [records.row_of(result) | costs]
 
 
 EXPERIMENTS = [
