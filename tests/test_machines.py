@@ -90,7 +90,7 @@ def test_opencv_out_of_memory_says_so(cli, album, monkeypatch):
     def allocate(*_, **__):
         cv2.resize(np.zeros((1, 1)), (2**30, 2**25))
 
-    monkeypatch.setattr(experiments, "evaluate", allocate)
+    monkeypatch.setattr(experiments.Contender, "evaluate", allocate)
     assert "Error: out of memory" in cli("evaluate", album, "--method", "vlad").stderr
 
 

@@ -16,6 +16,8 @@ from jupyter_client.kernelspec import KernelSpecManager
 from cbirbook.locations import cache_dir, data_dir, results_dir
 
 _START_SECONDS = 120
+#: Imports leave no garbage, and looking for it takes time.
+_WARM_UP = "import gc; gc.disable(); import cbirbook.chapters, cbirbook.plots.page; gc.freeze(); gc.enable()"
 
 
 @contextlib.contextmanager
@@ -68,7 +70,7 @@ class Kernel:
                 cwd=self._cleanup.enter_context(tempfile.TemporaryDirectory()),
                 extra_arguments=[
                     "--HistoryManager.hist_file=:memory:",
-                    "--IPKernelApp.exec_lines=import cbirbook.plots.page",
+                    f"--IPKernelApp.exec_lines={_WARM_UP}",
                 ],
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -90,13 +92,13 @@ class Kernel:
             path.write_bytes(source)
             reason = ""
             try:
+                manager.forget_variables()
                 papermill.execute_notebook(
                     path, path, progress_bar=False, start_timeout=_START_SECONDS, km=manager
                 )
-                manager.forget_variables()
             except papermill.PapermillExecutionError as error:
                 reason = f"{error.ename}: {error.evalue}"
-            except RuntimeError as error:  # such as a kernel that died
+            except (RuntimeError, TimeoutError) as error:  # such as a kernel that died
                 reason = f"{type(error).__name__}: {error}"
             finally:
                 manager.close_clients()
@@ -111,12 +113,17 @@ class _Manager(KernelManager):
     def __init__(self, **options: Any) -> None:
         super().__init__(client_class="jupyter_client.asynchronous.AsyncKernelClient", **options)
         self._clients: list[Any] = []
+        self._is_used = False
 
     def client(self, **options: Any) -> Any:
         self._clients.append(super().client(**options))
         return self._clients[-1]
 
     def forget_variables(self) -> None:
+        """Those of the last notebook, if there was one."""
+        was_used, self._is_used = self._is_used, True
+        if not was_used:
+            return
         client = self.blocking_client()
         self._clients.append(client)
         client.start_channels(iopub=False, stdin=False, hb=False, control=False)

@@ -47,7 +47,7 @@ def test_a_declared_none_leaves_a_setting_to_its_preset(run):
     paper = cell.replace('= "default"', '= "paper"')
     assert run(cell, start)["weight"] == 0.005
     assert run(paper, start)["weight"] == 1
-    assert run(paper.replace("None = None", "None = 0.005"), start)["weight"] == 0.005
+    assert run(paper.replace("weight = None", "weight = 0.005"), start)["weight"] == 0.005
 
 
 def test_a_setting_may_be_typed_in_a_cell_of_its_own(run):

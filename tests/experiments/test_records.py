@@ -93,6 +93,7 @@ def show_recorded(chapter):
     """Run the cells that show a chapter's records, or quote them."""
     cells = nbformat.read(notebooks.notebook(chapter), 4).cells
     code = [cell.source for cell in cells if cell.cell_type == "code"]
+    code = [source for source in code if "best_to_worst(" not in source]  # drawn only for sweeps
     first = next(n for n, source in enumerate(code) if "chapters.load(" in source)
     names, live_cells = {}, 0
     for source in [code[0], *code[first:]]:

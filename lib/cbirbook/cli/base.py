@@ -1,6 +1,8 @@
 """What all commands share: how they fail, and their common options."""
 
+import atexit
 import contextlib
+import gc
 import sys
 import warnings
 from pathlib import Path
@@ -33,6 +35,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         progress.always_show = True
+        atexit.register(gc.freeze)  # or Python spends up to a second collecting garbage as it ends
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning

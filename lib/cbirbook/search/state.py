@@ -85,7 +85,7 @@ def restore(
         if "class" not in value:
             return fields
         if "n_words" in fields:  # a signature, which may be a user's
-            return _rebuilt(_signature_class(value["class"], name, encoder), fields)
+            return _rebuilt(_signature_class(value["class"], encoder), fields)
         return _rebuilt(FIELDS[value["class"]][0], fields)
 
     def encoder_of(method: Method) -> SearchEncoder[Any]:
@@ -143,7 +143,7 @@ def _learnt(kind: type) -> dict[str, bool]:
     return {name.removesuffix("?"): not name.endswith("?") for name in names.split()}
 
 
-def _signature_class(name: str, method: str, encoder: SearchEncoder[Any] | None) -> type:
+def _signature_class(name: str, encoder: SearchEncoder[Any] | None) -> type:
     """The method's own signature of that name, or ours, or else the newest that is defined."""
     defined: list[type] = [Signature]
     for kind in defined:
@@ -154,5 +154,5 @@ def _signature_class(name: str, method: str, encoder: SearchEncoder[Any] | None)
         own = [type(recipe.signature) for recipe in encoder.recipes()]
         classes |= {kind.__name__: kind for kind in own}
     if name not in classes:
-        raise NeedsCode(f"needs your own signature {method!r}, the class {name}: {_HOW}")
+        raise NeedsCode(f"needs your own signature, the class {name}: {_HOW}")
     return classes[name]
