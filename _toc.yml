@@ -17,6 +17,8 @@ parts:
       - file: book/sweep
       - file: book/own-data
       - file: book/benchmarks
+      - file: book/compare
+      - file: book/inspect
       - file: book/own-signature
   - caption: Reference
     chapters:

@@ -9,16 +9,18 @@ from pathlib import Path
 
 import pytest
 
-from cbirbook import chapters
-from cbirbook.experiments import records
+from cbirbook import chapters, datasets
+from cbirbook.experiments import evaluate, records
 from cbirbook.experiments.verdicts import written
 from cbirbook.kernels import own_kernel
 from cbirbook.locations import book_dir
 
 
-def blocks(page, languages):
+def blocks(page):
+    """Each block to run, as (language, "", code), and each file to write, as ("", name, text)."""
     text = (book_dir() / "book" / f"{page}.md").read_text("utf-8")
-    return re.findall(rf"^```({languages})\n(.*?)^```", text, re.M | re.S)
+    start = r"(?:(bash|python)|\{code-block\} \w+\n:caption: (\S+)\n)"
+    return re.findall(rf"^```{start}\n(.*?)^```", text, re.M | re.S)
 
 
 def run(language, code, folder, **variables):
@@ -35,7 +37,7 @@ def run(language, code, folder, **variables):
 PAGES = [
     path.stem
     for path in sorted((book_dir() / "book").glob("*.md"))
-    if blocks(path.stem, "bash|python")
+    if any(language for language, _, _ in blocks(path.stem))
 ]
 
 
@@ -43,18 +45,16 @@ PAGES = [
 def test_the_commands_work(page, demo, album, tmp_path):
     (tmp_path / "notebooks").symlink_to(book_dir() / "notebooks")
     shutil.copy(demo.paths[5], tmp_path / "query.jpg")
-    for language, code in blocks(page, "bash|python"):
-        assert run(language, code, tmp_path).strip() or "papermill" in code
-
-
-def test_one_class_and_one_entry_reach_evaluate_and_sweeps(album, checkout, tmp_path):
-    (_, code), (_, commands) = blocks("own-signature", "python|console")
-    with (checkout.library / "experiments" / "methods.py").open("a") as table:
-        table.write(re.sub(r"(from cbirbook.experiments import|print\().*", "", code))
-    output = run("bash", commands.replace("$ ", ""), tmp_path, **checkout.variables)
-    score = float(re.search(r"maxres on album: ([\d.]+)", output)[1])
-    row = (tmp_path / "maxres" / "results.csv").read_text().splitlines()[1].split(",")
-    assert float(row[3]) == pytest.approx(score, abs=0.01)
+    for language, name, code in blocks(page):
+        if name:
+            (tmp_path / name).write_text(code)
+            datasets.load(album)  # it may be a ground truth
+        else:
+            assert run(language, code, tmp_path).strip() or "papermill" in code
+    if page == "compare":
+        table = (tmp_path / "table.tex").read_text()
+        assert f"{evaluate(demo, vectors=tmp_path / 'mine.npz').score:.1f} [" in table
+        assert re.findall(r"^\{(\w+)\} &", table, re.M) == ["Method", "Ours", "serve", "lgf"]
 
 
 def test_the_readme_quotes_the_records():

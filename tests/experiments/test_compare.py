@@ -174,7 +174,9 @@ def test_labels_stay_text_in_a_spreadsheet_and_in_markdown(hostile, tmp_path):
     assert shown == [("text", label.replace("\n", " ")) for label in HOSTILE]
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs Debian's texlive-latex-base")
+@pytest.mark.skipif(
+    not all(map(shutil.which, ["pdflatex", "pdftotext"])), reason="needs TeX Live and Poppler"
+)
 @pytest.mark.parametrize("main", ["t", "paper"])
 def test_the_latex_compiles_alone_and_in_a_paper(hostile, tmp_path, main):
     hostile.save(tmp_path / "t.tex")

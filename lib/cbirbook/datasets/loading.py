@@ -140,7 +140,7 @@ def _by_its_ground_truth(root: Path, files: list[Path], level: str) -> Dataset |
     dataset = read(truth, root, files, *filter(None, [level]))
     unused = [path for path in set(files) - set(dataset.paths) if not _is_truth(path, truth)]
     source = (
-        f"The ground truth is {truth.relative_to(root) if truth != root else 'the text files'}."
+        f"The ground truth is in {truth.relative_to(root) if truth != root else 'its text files'}."
     )
     return replace(
         dataset, folder=root, remarks=(source, *dataset.remarks, *left_out(unused, root))

@@ -14,11 +14,7 @@ _LINES_BEFORE_HEADER = 20  # such as a title, or Excel's "sep=;"
 
 def read_rows(path: Path, required: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row below the header, with its line's number. Columns are named in lower case."""
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} must be UTF-8: in a spreadsheet, save it as CSV UTF-8") from None
-    lines = io.StringIO(text).readlines()
+    lines = io.StringIO(path.read_text("utf-8-sig", "replace")).readlines()
     n_skipped, delimiter, header = _find_header(path, lines, required)
     table = csv.reader(lines[n_skipped:], delimiter=delimiter, skipinitialspace=True)
     try:
@@ -27,8 +23,11 @@ def read_rows(path: Path, required: Sequence[str]) -> Iterator[tuple[int, dict[s
             cells = [cell.strip() for cell in row]
             if any(cells[len(header) :]):
                 raise ValueError(f"{path}, line {number}: there are more cells than columns")
+            named = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+            if any("\N{REPLACEMENT CHARACTER}" in named[column] for column in required):
+                raise ValueError(f"{path}, line {number}: it must be UTF-8; save it as CSV UTF-8")
             if any(cells):
-                yield number, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+                yield number, named
     except csv.Error as error:
         raise ValueError(f"{path}, line {n_skipped + table.line_num}: {error}") from None
 
@@ -38,16 +37,15 @@ def _find_header(
 ) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines[:_LINES_BEFORE_HEADER], 1):
         for delimiter in ",;\t":
-            header = [name.strip().strip('"').strip().lower() for name in line.split(delimiter)]
+            start = line[: csv.field_size_limit()]
+            (cells,) = csv.reader([start], delimiter=delimiter, skipinitialspace=True)
+            header = [name.strip().lower() for name in cells]
             if not set(required) <= set(header):
                 continue
-            (quoted,) = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-            header = [name.strip().lower() for name in quoted]
-            for name in {*required, *BOX_COLUMNS}:
+            for name in (*required, *BOX_COLUMNS):
                 if header.count(name) > 1:
                     raise ValueError(f"{path}, line {number}: two columns are called {name}")
-            if set(required) <= set(header):
-                return number, delimiter, header
+            return number, delimiter, header
     raise ValueError(f"{path} must be UTF-8 and start with the line {','.join(required)}")
 
 
