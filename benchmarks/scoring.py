@@ -90,10 +90,13 @@ def sweeping() -> list[dict]:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "out")
         sweep = ["sweep", "serve", "--out", str(out), "--grid"]
+        plugin = Path(folder, "mine.py")
+        plugin.write_text("import cbirbook.experiments as e\ne.register('mine')(abs)")
         commands = {
             "evaluate": ["evaluate", "demo", "--method", "serve"],
             "sweep, 1 point": [*sweep, "seed=0"],
             "sweep, 5 points": [*sweep, "seed=0,1,2,3,4"],
+            "sweep --plugin, 5 points": [*sweep, "seed=0,1,2,3,4", "--plugin", str(plugin)],
             "sweep --whole, 1 point": [*sweep, "seed=0", "--whole"],
         }
         seconds = {name: [] for name in commands}

@@ -92,6 +92,9 @@ def test_as_spreadsheets_save_it(judged, text):
         (csv().replace(",30,", ',"1,030",'), "could be 1030 or 1.030"),
         (csv().replace(",30,", ",,"), "line 4: a box is four numbers"),
         (csv().replace(",30,", ",1,"), "x0 must be below x1"),
+        (csv().replace("1.5,2,30,40", "0.1,0.1,0.9,1"), "in pixels"),
+        (csv().replace("x0,y0,x1,y1", "xmin,ymin,xmax,ymax"), "columns must be x0,y0,x1,y1"),
+        (csv().replace("x0,y0,x1,y1", "x1,y1,x2,y2"), "columns must be x0,y0,x1,y1"),
         (csv().replace("good", "junk"), "no line with the label good"),
         (csv(ROWS[1:]), "start with the line query,image,label"),
         (csv().encode("cp1252"), "must be UTF-8"),
@@ -106,6 +109,11 @@ def test_a_mistake_is_named(judged, text, message):
 def test_a_workbook_is_not_passed_over_for_the_subfolders(judged):
     with pytest.raises(ValueError, match=r"save it as judgements\.csv"):
         judged(b"PK", "Judgments.xlsx")
+
+
+def test_nor_is_a_file_one_folder_down(judged):
+    with pytest.raises(ValueError, match=r"name the folder .*set$"):
+        datasets.load(judged(csv()).folder.parent)
 
 
 def test_a_method_sees_the_querys_box_and_the_others_whole(album):
@@ -125,6 +133,13 @@ def test_where_every_photo_is_a_query_each_is_still_held_out(tmp_path):
     assert len(set(data.groups)) == 15
     assert sorted(np.concatenate([part for _, part in data.folds()])) == list(range(30))
     assert all(len(rest) > 20 and not {*rest} & {*part} for rest, part in data.folds())
+
+
+def test_views_along_a_street_are_not_all_one_group(tmp_path):
+    rows = [[STEMS[n], STEMS[n + step], "good"] for n in range(2, 28) for step in (-2, -1, 1, 2)]
+    touch(tmp_path, [f"{stem}.jpg" for stem in STEMS])
+    (tmp_path / "judgements.csv").write_text(csv([ROWS[0], *rows]))
+    assert datasets.load(tmp_path).groups.tolist() == [n // 3 * 3 for n in range(26)]
 
 
 @pytest.fixture

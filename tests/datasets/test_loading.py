@@ -101,7 +101,8 @@ def test_the_seed_draws_sivals_split(folder, by_scene):
     drawn = [data.for_seed(seed) for seed in range(3)]
     assert len({tuple(split.queries) for split in drawn}) == 3
     assert drawn[0].fingerprint == data.fingerprint and drawn[2].for_seed(0) is drawn[2]
-    edited = replace(data, candidates=data.candidates[1:])
+    with pytest.warns(UserWarning, match="no candidates, and do not count"):
+        edited = replace(data, candidates=data.candidates[1:])
     assert edited.for_seed(1) is edited
     for split in drawn:
         assert sorted([*split.queries, *split.candidates]) == list(range(36))
@@ -121,11 +122,11 @@ def test_a_scaled_set_has_smaller_photos_of_its_own_digest(demo):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (BOXES.replace("x0", "left"), "start with the line"),
+        (BOXES.replace("image", "file"), "start with the line"),
         (BOXES.replace(",30,41", ",x,41"), "line 3"),
         (BOXES.replace(",30,41", ",0,41"), "line 3: x0 must be below"),
         (BOXES.replace(SIVAL[2], "other.jpg"), f"no box for {SIVAL[2]}"),
-        (f"{BOXES}{SIVAL[0]},0,0,1,1", "a second box"),
+        (f"{BOXES}{SIVAL[0]},0,0,9,9", "a second box"),
     ],
 )
 def test_bad_boxes(folder, text, message):

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 from scipy import stats
-from sklearn.cluster import KMeans
 
 from cbirbook import datasets
+from cbirbook.datasets.dataset import Dataset, RandomHalves, split_at_random
 from cbirbook.experiments import Contender, compare, contest, evaluate, records
 from cbirbook.experiments.estimates import Estimate, holm
 from cbirbook.signatures import BoVW
@@ -77,13 +77,39 @@ def test_the_command_keeps_the_order_and_averages_seeds(cli, album, tmp_path, em
     assert json.loads(cli("compare", album, *words, "--seeds", 2, "--json").stdout)[0] == rows[0]
 
 
-def test_time_is_not_the_caches(album, monkeypatch):
-    evaluate(album, "vlad", n_words=5)
-    fits = []
-    fit = KMeans.fit
-    monkeypatch.setattr(KMeans, "fit", lambda *a, **k: fits.append(1) or fit(*a, **k))
-    compare([album], ["vlad:n_words=5"])
-    assert fits
+def test_a_timed_run_takes_no_signature_from_the_cache(album, empty_cache):
+    expected = evaluate(album, "vlad", n_words=5).score
+    (cached,) = empty_cache.rglob("signatures-*")
+    np.savez(cached, rows=np.ones((12, 3)))
+    assert evaluate(album, "vlad", n_words=5).score != expected
+    assert compare([album], ["vlad:n_words=5"]).rows[0]["score"] == expected
+
+
+def test_a_note_says_which_rows_took_a_shared_setting(album):
+    table = compare(album, ["bovw", "vlad:n_words=5"], settings={"n_words": 4})
+    assert "With n_words=4: bovw." in table.notes
+
+
+def test_where_the_seed_draws_the_split(album):
+    groups = datasets.load(album)
+    halves = RandomHalves(np.arange(12) % 3)
+    data = split_at_random("halves", groups.paths, groups.labels, halves)
+    scores = []
+    for one in (data, data.for_seed(0)):
+        expected = np.mean([evaluate(one, "bovw", seed=seed, **SMALL).score for seed in (0, 1)])
+        assert compare(one, ["bovw"], 2, SMALL).rows[0]["score"] == pytest.approx(expected)
+        scores.append(expected)
+    assert scores[0] != scores[1]
+    with pytest.raises(ValueError, match="all methods need the same seed"):
+        compare(data, ["bovw", "bovw:seed=1"])
+
+
+def test_one_group_is_not_tested_and_vectors_need_no_files(rng):
+    data = Dataset("toy", list("abcd"), [0, 1], [[1], [0]], range(4), "step", ["one", "one"])
+    table = compare(
+        data, [Contender(vectors=(data.names, rng.random((4, 3))), label=n) for n in "xy"]
+    )
+    assert table.rows[1]["p"] is None and "nothing is tested" in repr(table)
 
 
 def test_a_record_is_reused_only_where_everything_matches(cli, album, tmp_path, monkeypatch):
@@ -107,6 +133,7 @@ def test_a_record_is_reused_only_where_everything_matches(cli, album, tmp_path, 
     assert recorded() == 1
     assert recorded(reuse=False) == recorded(method="bovw:tfidf=true") == 0
     assert recorded(replace(data, scoring="step")) == recorded(data.scaled(100)) == 0
+    assert recorded(replace(data, per_object=True)) == 0
     with monkeypatch.context() as patch:
         patch.setattr(BoVW, "encode", lambda self, descriptors: descriptors.mean(axis=0))
         assert recorded() == 0

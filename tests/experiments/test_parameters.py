@@ -8,7 +8,8 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from cbirbook.experiments import evaluate, notebooks
+from cbirbook.experiments import evaluate, notebooks, register
+from cbirbook.signatures import SERVE
 from tests.test_chapters import papermill
 
 
@@ -48,6 +49,14 @@ def test_a_declared_none_leaves_a_setting_to_its_preset(run):
     assert run(cell, start)["weight"] == 0.005
     assert run(paper, start)["weight"] == 1
     assert run(paper.replace("weight = None", "weight = 0.005"), start)["weight"] == 0.005
+
+
+def test_a_users_method_keeps_its_own_defaults(run, forget_plugins):
+    register("wide", bandwidth=4.0, n_words=8)(SERVE)
+    cell = cells_of("serve")[0].replace('= "serve"', '= "wide"')
+    assert run(cell, START).items() >= {"bandwidth": 4, "n_words": 8}.items()
+    assert run(cell.replace("= 64", "= 32"), START)["n_words"] == 32
+    assert run(cell, "# Parameters\nbandwidth = 0.25\n", START)["bandwidth"] == 0.25
 
 
 def test_a_setting_may_be_typed_in_a_cell_of_its_own(run):

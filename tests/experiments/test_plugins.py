@@ -106,6 +106,17 @@ def test_an_index_works_with_the_plugin_and_asks_for_it(cli, album, plugin, forg
         assert "--plugin" in cli(*build).stderr and index.read_bytes() == before
 
 
+@pytest.mark.parametrize(("old", "new"), [("** self.power", "** 0.8"), ("/ 255", "% 7")])
+def test_a_search_notices_an_edit_until_the_index_is_made_again(cli, album, plugin, old, new):
+    index, query = plugin.with_name("index"), min(album.rglob("*.jpg"))
+    build = ["index", album, "--out", index, "--plugin", plugin]
+    search = ["search", index, query, "--top", 1, "--plugin", plugin]
+    cli(*build, "--method", "maxres", "--set", "features=tiles", "--set", "n_words=4")
+    plugin.write_text(PLUGIN.replace(old, new))
+    assert "has changed since" in cli(*search).stderr
+    assert not cli(*build).exit_code and f"1.00  {query}" in cli(*search).stdout
+
+
 class Broken(Signature):
     def encode(self, descriptors):
         return np.full(3, np.nan)
@@ -138,6 +149,7 @@ def test_a_signature_of_nans_gets_no_score(album):
         ("x = 1\n1 / 0", "mine.py, line 2: ZeroDivisionError"),
         ("def f(:", "SyntaxError"),
         (PLUGIN.replace('"maxres"', '"serve"'), "'serve' is taken"),
+        (PLUGIN.replace('"tiles"', '"maxres"'), "cannot name both"),
         (PLUGIN.replace('"tiles"', '"a+b"'), "takes a name such as"),
         (PLUGIN.replace("(MaxResidual)", "(dict)"), "or a subclass of Signature"),
     ],

@@ -14,6 +14,8 @@ from cbirbook.experiments.trec import write_trec
 from cbirbook.plots.failures import write_failures
 from cbirbook.plots.recall import precision_recall
 
+pytestmark = pytest.mark.filterwarnings("ignore:Most vectors")  # ties are meant
+
 
 def generated(rng, n_images):
     """Classes of unequal sizes, names with spaces, and vectors that often tie."""
@@ -68,6 +70,16 @@ def test_ranks_go_deeper_than_a_run_file(rng, tmp_path):
     assert len(run.read_text().splitlines()) == 1000
 
 
+def test_another_ground_truth_is_never_replaced(rng, tmp_path):
+    result = generated(rng, 30)
+    _, qrels = write_trec(result, tmp_path / "a.run")
+    write_trec(result, tmp_path / "a.txt")
+    qrels.write_text("q 0 d 1\nq 0 e 2\n")
+    with pytest.raises(ValueError, match="another ground truth"):
+        write_trec(result, tmp_path / "a.run")
+    assert qrels.read_text().endswith("e 2\n")
+
+
 def test_the_page_names_the_worst_query_and_its_missed_match(album, tmp_path):
     hostile = "<script>&\"'.jpg"
     first = min(album.rglob("*.jpg"))
@@ -83,7 +95,7 @@ def test_the_page_names_the_worst_query_and_its_missed_match(album, tmp_path):
     captions = [tuple(map(html.unescape, c)) for c in re.findall("<b>(.*?)</b><br>(.*?)<", worst)]
     assert captions[:2] == [("Query", data.names[0]), ("✗ Wrong, at rank 1", data.names[3])]
     assert captions[4] == ("Missed match, at rank 10 (the rival's: 1)", data.names[1])
-    assert "<script" not in page and "loses on 3 of 12" in page and hostile in data.names[0]
+    assert "<script" not in page and "Losses: 3 of 12" in page and hostile in data.names[0]
     write_failures(theirs, tmp_path / "page.html", ours)
     assert "<h2>" not in (tmp_path / "page.html").read_text()
 

@@ -115,7 +115,7 @@ def test_a_mistake_stops_it_before_any_run(cli, tmp_path, grid, message):
 
 
 def test_a_grid_may_mix_methods_and_no_point_sees_the_one_before(album, tmp_path):
-    """Were `bandwidth` left in the kernel, vlad would refuse it."""
+    add_cell(tmp_path, "assert 'left' not in globals()\nleft = 1")
     grid = {"method": ["serve", "vlad"], "bandwidth": [0.01, 8]}
     rows = sweeps.sweep("datasets", grid, "out", {"dataset": album, "n_words": 4})
     asked = [("serve", {"bandwidth": 0.01}), ("serve", {"bandwidth": 8}), ("vlad", {})]
@@ -161,6 +161,15 @@ def test_a_plugin_reaches_the_kernel_and_an_edit_to_it_counts(album, tmp_path, f
     register("here")(lambda pixels: pixels[0])
     with pytest.raises(ValueError, match="a notebook cannot see here"):
         sweeps.sweep("datasets", {"features": ["here"]}, "out")
+
+
+def test_a_plugins_module_keeps_no_state_between_points(album, tmp_path, forget_plugins):
+    (tmp_path / "my_helper.py").write_text("runs = []")
+    (tmp_path / "mine.py").write_text(f"{PLUGIN}\nimport my_helper")
+    add_cell(tmp_path, "from my_helper import runs\nassert not runs\nruns.append(1)")
+    load_plugin("mine.py")
+    rows = sweeps.sweep("datasets", {"seed": [0, 1]}, "out", {"dataset": album, "n_words": 4})
+    assert [row["status"] for row in rows] == ["ok", "ok"]
 
 
 def test_the_plot_has_numbers_in_their_places_and_seeds_as_a_band():

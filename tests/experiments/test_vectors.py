@@ -81,6 +81,11 @@ def test_a_mistake_is_named(album, mine, change, message):
         evaluate(album, vectors=change(*mine))
 
 
+def test_collapsed_vectors_get_a_warning(album, mine):
+    with pytest.warns(UserWarning, match="repeat another"):
+        evaluate(album, vectors=(mine[0], np.ones((12, 3))))
+
+
 @pytest.mark.parametrize("method", [None, "expansion", "lgf"])
 def test_a_vector_of_zeros_is_a_blank_photo(album, mine, method):
     names, vectors = mine
@@ -99,6 +104,7 @@ def test_a_vector_of_zeros_is_a_blank_photo(album, mine, method):
         ("--vectors none.npz", "No such file"),
         ("--vectors mine.npz --method serve", "can be fed to egf, lgf, pca, expansion, diffusion"),
         ("--vectors mine.npz --method lgf --set n_words=8", "n_words would do nothing"),
+        ("--method serve:n_words=8", "with --set"),
         ("--method serve --method lgf", "use `cbirbook compare`"),
         ("--vectors mine.npz --vectors=mine.npz", "use `cbirbook compare`"),
     ],

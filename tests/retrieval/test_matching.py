@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
 from cbirbook.experiments import evaluate
 from cbirbook.metrics import distances_within
@@ -45,3 +46,11 @@ def test_a_few_photos_get_fewer_words_and_a_blank_one_ranks_last(album, method):
 def test_each_setting_reaches_the_ranking(album, method, setting):
     usual, changed = (evaluate(album, method, **given) for given in ({}, setting))
     assert not np.array_equal(usual.top, changed.top)
+
+
+def test_he_ranks_alike_on_any_number_of_threads(demo):
+    scores = []
+    for n_threads in (1, 2):
+        with threadpool_limits(n_threads):
+            scores.append(evaluate(demo, "he", n_words=512).score)
+    assert scores[0] == scores[1]

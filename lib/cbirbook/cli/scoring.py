@@ -36,7 +36,9 @@ _CUTOFFS = (1, 5, 10, 100)
 @json_option
 @click.option("--plot", type=Path, help="Draw precision against recall: a .png, .pdf or .svg.")
 @click.option("--html", "page", type=Path, help="Write a page of the queries that lose most.")
-@click.option("--against", metavar="METHOD", help="A rival for --plot and --html, as in compare.")
+@click.option(
+    "--against", metavar="METHOD", help="A rival for --plot and --html, as NAME:SETTING=VALUE."
+)
 @click.option("--trec", "run", type=Path, help="Write a TREC run, and a .qrels file beside it.")
 @scheduler_option
 def evaluate(
@@ -57,6 +59,8 @@ def evaluate(
         raise click.UsageError("Missing option '--method' or '--vectors'.")
     if against and not (plot or page):
         raise click.UsageError("--against is for --plot and --html. For a table, use `compare`.")
+    if method and "=" in method:
+        raise click.UsageError("give the method's settings with --set NAME=VALUE")
     from cbirbook import datasets
 
     data = datasets.load(dataset)
@@ -72,12 +76,18 @@ def evaluate(
     rival = Contender.parse(against).with_defaults({"seed": seed}) if against else None
     if rival:
         rival.encoder()
+        if rival.title == ours.title:
+            raise click.UsageError(f"--against {against} is the very run that is evaluated")
     data = data.for_seed(seed)
     with parallel.cluster(scheduler):
         result = ours.evaluate(data, dataset)
-        others = {rival.title: rival.evaluate(data, dataset)} if rival else {}
+        runs = {ours.title: result}
+        if rival:
+            runs[rival.title] = rival.evaluate(data, dataset)
+    if n_blank := result.is_blank.sum():
+        click.echo(f"Queries that are blank or tiny, and score 0: {n_blank:,}.", err=True)
     click.echo(json.dumps(_summary(result)) if as_json else repr(result))
-    _write_reports(result, others, plot, page, run)
+    _write_reports(runs, plot, page, run)
 
 
 def _summary(result: "Result") -> dict[str, Any]:
@@ -114,23 +124,22 @@ def _check_reports(plot: Path | None, page: Path | None, run: Path | None) -> No
 
 
 def _write_reports(
-    result: "Result",
-    others: dict[str, "Result"],
+    runs: dict[str, "Result"],
     plot: Path | None,
     page: Path | None,
     run: Path | None,
 ) -> None:
+    result, *rivals = runs.values()
     if plot:
         from cbirbook.plots.recall import save_plot
         from cbirbook.plots.style import use_book_style
 
         use_book_style()
-        title = f"{result.title} (evaluated)" if result.title in others else result.title
-        save_plot({title: result} | others, plot)
+        save_plot(runs, plot)
     if page:
         from cbirbook.plots.failures import write_failures
 
-        write_failures(result, page, against=next(iter(others.values()), None))
+        write_failures(result, page, rivals[0] if rivals else None, titles=list(runs))
     if run:
         from cbirbook.experiments.trec import write_trec
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -132,17 +133,23 @@ class Dataset:
     def _check_answers(self) -> None:
         is_candidate = np.zeros(len(self), bool)
         is_candidate[self.candidates] = True
+        n_unranked = 0
         for number, matches in enumerate(self.matches):
             if self.junk and np.isin(matches, self.junk[number]).any():
                 raise ValueError(f"matches[{number}] and junk[{number}] share an image")
-            is_ranked = is_candidate[matches]
-            if not self._is_in_own_ranking:
-                is_ranked &= matches != self.queries[number]
-            if not is_ranked.any():
+            is_own = matches == self.queries[number]
+            n_unranked += int((~is_candidate[matches] & ~is_own).sum())
+            can_be_found = is_candidate[matches] & (~is_own | self._is_in_own_ranking)
+            if not can_be_found.any():
                 raise ValueError(
                     f"matches[{number}] holds no image that its query ranks, so it could only "
                     "score 0: leave that query out"
                 )
+        if n_unranked:
+            message = (
+                f"Matches in {self.name} that are no candidates, and do not count: {n_unranked}."
+            )
+            warnings.warn(message, stacklevel=1)
 
     @property
     def _is_in_own_ranking(self) -> bool:
@@ -213,7 +220,8 @@ class Dataset:
         if self.max_side != MAX_SIDE:
             notes.append(f"Photos are scaled down to a longest side of {self.max_side:,} pixels.")
         if self.dropped_queries:
-            notes.append(f"Queries dropped for missing images: {', '.join(self.dropped_queries)}.")
+            why = "for missing images" if self.junk is None else "for want of a match or a photo"
+            notes.append(f"Queries dropped {why}: {', '.join(self.dropped_queries)}.")
         return notes
 
     @property

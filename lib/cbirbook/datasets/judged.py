@@ -1,11 +1,10 @@
 """A data set whose ground truth lists, for each query, its matches and its junk."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from cbirbook.datasets.dataset import Dataset
 from cbirbook.images import Box
@@ -51,7 +50,7 @@ def from_judgements(
         matches=[np.array(sorted(query.good)) for query in queries],
         candidates=candidates,
         scoring="trapezoid",
-        groups=_subjects(queries, len(paths)),
+        groups=_subjects(queries),
         boxes=boxes if any(boxes) else None,
         use_boxes=any(boxes),
         dropped_queries=dropped,
@@ -60,20 +59,20 @@ def from_judgements(
     )
 
 
-def _subjects(queries: list[Query], n_images: int) -> np.ndarray:
-    """Queries show the same thing if half of their photos, their own and their matches, are shared.
+def _subjects(queries: list[Query]) -> np.ndarray:
+    """A query joins the group whose founder shares most of its photos, if that is half or more.
 
-    One photo of two landmarks does not make them one.
+    Only founders draw others, or else the overlapping views along a street would all be one group.
     """
-    if not queries:
-        return np.zeros(0, int)
-    photos = [sorted({query.image, *query.good}) for query in queries]
-    sizes = np.array(list(map(len, photos)))
-    starts = np.r_[0, sizes.cumsum()]
-    has = sparse.csr_array(
-        (np.ones(starts[-1], int), np.concatenate(photos), starts), (len(queries), n_images)
-    )
-    shared = (has @ has.T).tocoo()
-    is_half = 2 * shared.data >= np.minimum(sizes[shared.row], sizes[shared.col])
-    links = (is_half[is_half], (shared.row[is_half], shared.col[is_half]))
-    return connected_components(sparse.csr_array(links, shared.shape), directed=False)[1]
+    photos = [{query.image, *query.good} for query in queries]
+    founders_with: dict[int, list[int]] = defaultdict(list)
+    groups = np.arange(len(queries))
+    for number in sorted(range(len(queries)), key=lambda number: -len(photos[number])):
+        shared = Counter(f for image in sorted(photos[number]) for f in founders_with[image])
+        founder, n_shared = max(shared.items(), key=lambda pair: pair[1], default=(number, 0))
+        if 2 * n_shared >= len(photos[number]):
+            groups[number] = founder
+        else:
+            for image in photos[number]:
+                founders_with[image].append(number)
+    return groups

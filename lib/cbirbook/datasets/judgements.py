@@ -15,11 +15,16 @@ _LABELS = ("good", "junk")
 
 def find(root: Path, files: list[Path]) -> list[Path]:
     """The file, or else what was probably meant for it."""
-    named = [path for path in files if _NAME.fullmatch(path.name) and path.parent == root]
-    return [path for path in named if path.suffix.lower() == ".csv"] or named[:1]
+    named = [path for path in files if _NAME.fullmatch(path.name)]
+    at_the_top = [path for path in named if path.parent == root]
+    return [path for path in at_the_top if path.suffix.lower() == ".csv"] or (at_the_top + named)[
+        :1
+    ]
 
 
 def read(table: Path, root: Path, files: list[Path]) -> Dataset:
+    if table.parent != root:
+        raise ValueError(f"{table} is not at the top: move it, or name the folder {table.parent}")
     if table.suffix.lower() != ".csv":
         raise ValueError(f"{table} is not read: save it as judgements.csv, in CSV UTF-8")
     paths = list(filter(is_image, files))

@@ -142,6 +142,8 @@ def _by_its_ground_truth(root: Path, files: list[Path], level: str) -> Dataset |
     source = (
         f"The ground truth is in {truth.relative_to(root) if truth != root else 'its text files'}."
     )
+    if n_boxes := sum(map(bool, dataset.boxes or ())):
+        source += f" Queries that are cropped to a box: {n_boxes:,}."
     return replace(
         dataset, folder=root, remarks=(source, *dataset.remarks, *left_out(unused, root))
     )

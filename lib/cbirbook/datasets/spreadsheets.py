@@ -9,6 +9,8 @@ from pathlib import Path
 from cbirbook.images import Box
 
 BOX_COLUMNS = ("x0", "y0", "x1", "y1")
+#: Columns that mean a box, which would otherwise be passed over like any other.
+_OF_A_BOX = {*BOX_COLUMNS, "x", "x2", "xmin", "x_min", "left", "box", "bbox", "bbx"}
 _LINES_BEFORE_HEADER = 20  # such as a title, or Excel's "sep=;"
 
 
@@ -45,6 +47,8 @@ def _find_header(
             for name in (*required, *BOX_COLUMNS):
                 if header.count(name) > 1:
                     raise ValueError(f"{path}, line {number}: two columns are called {name}")
+            if _OF_A_BOX & set(header) and not set(BOX_COLUMNS) <= set(header):
+                raise ValueError(f"{path}, line {number}: a box's columns must be x0,y0,x1,y1")
             return number, delimiter, header
     raise ValueError(f"{path} must be UTF-8 and start with the line {','.join(required)}")
 
@@ -63,4 +67,6 @@ def read_box(cells: Sequence[str]) -> Box:
         raise ValueError(f"a box is four numbers, not {' '.join(cells)!r}") from None
     if not (all(map(math.isfinite, box)) and x0 < x1 and y0 < y1):
         raise ValueError("x0 must be below x1, y0 below y1, and all finite")
+    if max(box) <= 1:
+        raise ValueError("a box is in pixels, not in shares of the photo")
     return x0, y0, x1, y1

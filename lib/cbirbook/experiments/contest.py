@@ -20,7 +20,7 @@ from cbirbook.progress import say, track
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.fingerprint import fingerprint
 from cbirbook.retrieval.method import Encoder
-from cbirbook.retrieval.settings import unknown
+from cbirbook.retrieval.settings import spelt, unknown
 from cbirbook.retrieval.vectors import Vectors, match
 
 MAX_SEEDS = 100
@@ -64,12 +64,16 @@ def compare(
     """
     if not 1 <= seeds <= MAX_SEEDS:
         raise ValueError(f"seeds must be from 1 to {MAX_SEEDS}, not {seeds}")
-    contenders = _contenders([methods] if isinstance(methods, str) else methods, settings or {})
+    contenders, notes = _contenders(
+        [methods] if isinstance(methods, str) else methods, settings or {}
+    )
     given = [datasets] if isinstance(datasets, Dataset | str | os.PathLike) else datasets
     sets = _loaded(given)
     plans: dict[tuple[str, str], list[Row | _Job]] = {}
     for (title, dataset), source in zip(sets.items(), given, strict=True):
-        recorded = records.runs_on(dataset) if reuse else []
+        _check_one_split(title, dataset, contenders)
+        may_reuse = reuse and any(contender.vectors is None for contender in contenders)
+        recorded = records.runs_on(dataset) if may_reuse else []
         for contender in contenders:
             # Labels are not in a fingerprint, and those of a set in memory may have been edited.
             is_unsure = source is dataset and contender.encoder().takes_labels
@@ -84,28 +88,38 @@ def compare(
         cell: [done[step] if isinstance(step, _Job) else step for step in plan]
         for cell, plan in plans.items()
     }
-    return standings(sets, runs, settings or {})
+    return standings(sets, runs, notes)
 
 
 def _contenders(
     methods: Sequence[Contender | str], shared: Mapping[str, object]
-) -> list[Contender]:
+) -> tuple[list[Contender], list[str]]:
+    """Each with the shared settings that it takes, and a note on who took which."""
     if not methods:
         raise ValueError("name the methods to compare")
     contenders, known = [], set[str]()
+    takers: dict[str, list[str]] = {name: [] for name in shared}
     for method in methods:
         contender = Contender.parse(method) if isinstance(method, str) else method
+        if not isinstance(contender, Contender):
+            raise ValueError("a method is a name, a file's name, or a Contender(vectors=…)")
         encoder = contender.encoder()
         names = set(encoder.settings.fields())
         if contender.vectors is not None:
             names -= set(encoder.replaced_by_vectors)
         known |= names
         taken = {name: value for name, value in shared.items() if name in names}
+        for name in taken.keys() - contender.settings.keys():
+            takers[name].append(contender.title)
         contenders.append(contender.with_defaults(taken))
     for name in set(shared) - known:
         raise unknown("setting", name, sorted(known))
     _refuse_repeats((contender.title for contender in contenders), "give one of them another label")
-    return contenders
+    return contenders, [
+        f"With {name}={spelt(shared[name])}: {'; '.join(titles)}."
+        for name, titles in takers.items()
+        if titles
+    ]
 
 
 def _loaded(given: Sequence[Given]) -> dict[str, Dataset]:
@@ -131,6 +145,12 @@ def _refuse_repeats(titles: Iterable[str], advice: str) -> None:
         if title in seen:
             raise ValueError(f"{title} is given twice: {advice}")
         seen.add(title)
+
+
+def _check_one_split(title: str, dataset: Dataset, contenders: list[Contender]) -> None:
+    seeds = {contender.encoder().settings.seed for contender in contenders}
+    if len({dataset.for_seed(seed).queries.tobytes() for seed in seeds}) > 1:
+        raise ValueError(f"the seed draws the split of {title}, so all methods need the same seed")
 
 
 def _plan(
@@ -176,7 +196,8 @@ def _run(job: _Job) -> Row:
     cache = Cache()
     key = None
     if job.vectors is None:
-        run = run_key(job.dataset.digest, job.method, job.encoder, cache)
+        split = job.dataset.for_seed(job.encoder.settings.seed)
+        run = run_key(split.digest, job.method, job.encoder, cache)
         machine = this_machine() if job.is_timed else None
         key = run and cache.key("contest", [_row], run, machine)
     with _one_run_at_a_time:

@@ -156,4 +156,7 @@ def _answer(dataset: Dataset, number: int, distances: np.ndarray) -> _Answer:
     # A blank query is equally far from everything, and the order of the files is no answer.
     is_blank = not np.isfinite(distances).any()
     points = 0.0 if is_blank else dataset.score(number, ranking)
-    return _Answer(points, ranking[:DEPTH].astype(np.int32), ranking[places], places + 1, is_blank)
+    first, matches, ranks = (
+        a.astype(np.int32) for a in (ranking[:DEPTH], ranking[places], places + 1)
+    )
+    return _Answer(points, first, matches, ranks, is_blank)

@@ -9,8 +9,9 @@ from typing import Any
 
 from cbirbook import datasets
 from cbirbook.datasets import Dataset
+from cbirbook.experiments import notebooks
 from cbirbook.experiments.methods import METHODS
-from cbirbook.experiments.plugins import load_plugin
+from cbirbook.experiments.plugins import OUR_METHODS, load_plugin
 from cbirbook.retrieval.settings import DatasetName, Setting, Settings, unknown
 
 _OWN = {"dataset", "method"}
@@ -64,6 +65,10 @@ def check(
     method = str(values["method"])
     if method not in _methods_of(chapter):
         raise unknown("method", method, _methods_of(chapter))
+    if method not in OUR_METHODS:  # the chapter shows our defaults, and a user's method has its own
+        for name in (set(declared) - set(given)) & set(notebooks.declared(chapter)):
+            if _asks_nothing(chapter, name, declared[name]):
+                values.pop(name, None)
     known = METHODS[method].settings.fields()
     valid = ["dataset", "method", *known]
     for name in given:
@@ -79,7 +84,8 @@ def setting_names(chapter: str) -> set[str]:
 
 
 def _asks_nothing(chapter: str, name: str, value: object) -> bool:
-    defaults = [METHODS[method].settings().plain() for method in _methods_of(chapter)]
+    ours = OUR_METHODS.intersection(_methods_of(chapter))
+    defaults = [METHODS[method].settings().plain() for method in ours]
     return any(
         name in values and repr(value) in (repr(values[name]), "None") for values in defaults
     )

@@ -22,7 +22,7 @@ from cbirbook.signatures import Signature
 
 Own = TypeVar("Own")
 
-_OUR_METHODS = frozenset(METHODS)
+OUR_METHODS = frozenset(METHODS)
 _OUR_FEATURES = {*FEATURES, "sift", "surf", "all"}
 _MODULE = "cbirbook_plugin"
 
@@ -47,10 +47,13 @@ def register(name: str, /, **defaults: object) -> Callable[[Own], Own]:
     """
     if not isinstance(name, str) or not re.fullmatch(r"[^\W\d][\w-]*", name):
         raise ValueError(f'register takes a name such as "my-idea", not {name!r}')
-    if name in _OUR_METHODS | _OUR_FEATURES:
+    if name in OUR_METHODS | _OUR_FEATURES:
         raise ValueError(f"the name {name!r} is taken by cbirbook: choose another")
 
     def decorate(own: Own) -> Own:
+        is_descriptor = not isinstance(own, type | Method)
+        if name in (METHODS if is_descriptor else DESCRIPTORS):
+            raise ValueError(f"{name} cannot name both a descriptor and a signature")
         _add(name, own, defaults)
         parallel.on_every_worker[name] = partial(_add, name, own, defaults)
         _registered.append(name)

@@ -154,7 +154,7 @@ def runs_on(dataset: Dataset) -> list[Row]:
     for path in _paths("*/*.*.json"):
         record = _read(path)
         about = record.get("dataset", {})
-        if about.get("fingerprint") != fingerprint:
+        if about.get("fingerprint") != fingerprint or bool(about["weights"]) != dataset.per_object:
             continue
         for row in record["rows"]:
             if "per_query" in row and "max_side" not in row:

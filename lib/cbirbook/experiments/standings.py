@@ -14,7 +14,6 @@ from cbirbook.experiments.costs import n_bytes
 from cbirbook.experiments.estimates import Estimate, holm
 from cbirbook.experiments.records import Row
 from cbirbook.outputs import write_text
-from cbirbook.retrieval.settings import spelt
 
 _RANGES = {"mAP": 100.0, "N-S": 4.0}
 
@@ -46,7 +45,7 @@ class Standings:
 def standings(
     sets: Mapping[str, Dataset],
     runs: Mapping[tuple[str, str], list[Row]],
-    shared: Mapping[str, object],
+    of_settings: list[str],
 ) -> Standings:
     """From each seed's run, by the titles of its data set and its method."""
     rows: list[Row] = []
@@ -62,7 +61,7 @@ def standings(
     tested = [row for row in rows if row["p"] is not None]
     for row, corrected in zip(tested, holm([row["p"] for row in tested]), strict=True):
         row["p"] = corrected
-    return Standings(rows, _notes(rows, sets, shared))
+    return Standings(rows, _notes(rows, sets, of_settings))
 
 
 def _estimate(run: Row, dataset: Dataset) -> Estimate:
@@ -75,7 +74,7 @@ def _scores(estimate: Estimate, gap: Estimate | None, top: float) -> Row:
     """No interval reaches past the values that the metric can take."""
     _, low, high = np.clip(estimate.interval(), 0, top).tolist()
     gaps = [None] * 3 if gap is None else np.clip(gap.interval(), -top, top).tolist()
-    p = None if gap is None else gap.p_value()
+    p = None if gap is None or len(gap.pulls) < 2 else gap.p_value()
     return {
         "score": estimate.value,
         "low": low,
@@ -107,7 +106,7 @@ def _origin(seeds: list[Row]) -> Row:
     }
 
 
-def _notes(rows: list[Row], sets: Mapping[str, Dataset], shared: Mapping[str, object]) -> list[str]:
+def _notes(rows: list[Row], sets: Mapping[str, Dataset], of_settings: list[str]) -> list[str]:
     n_seeds = rows[0]["seeds"]
     runs = "one run" if n_seeds == 1 else f"the mean of {n_seeds} seeds"
     notes = [f"A score is {runs}, with its 95% interval over groups of queries."]
@@ -117,9 +116,7 @@ def _notes(rows: list[Row], sets: Mapping[str, Dataset], shared: Mapping[str, ob
     notes.append(
         "Bytes and processor time to index are for one photo; a dash is a time that is not known."
     )
-    if shared:
-        pairs = ", ".join(f"{name}={spelt(value)}" for name, value in shared.items())
-        notes.append(f"Set for every method that has them: {pairs}.")
+    notes += of_settings
     if any(row["recorded"] for row in rows):
         notes.append(
             f"{tables.RECORDED} From cbirbook's records, for all or some seeds; "

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cbirbook import parallel
-from cbirbook.experiments import evaluate, notebooks
+from cbirbook.experiments import evaluate, notebooks, plugins
 from cbirbook.experiments.grids import Point, points
 from cbirbook.files import replacing
 from cbirbook.kernels import Kernel
@@ -78,7 +78,10 @@ def _execute_all(
     sources: Iterator[tuple[str, bytes]], local: Kernel
 ) -> Iterator[tuple[str, Outcome]]:
     if (dask := parallel.client.get()) is None:
-        yield from ((file, local.run(source)) for file, source in sources)
+        for file, source in sources:
+            yield file, local.run(source)
+            if plugins.loaded:  # the modules that they import may keep a state, such as a generator
+                local.stop()
         return
     from distributed import as_completed
 

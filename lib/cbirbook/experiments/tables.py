@@ -4,8 +4,10 @@ import csv
 import io
 import itertools
 import json
+import re
 import textwrap
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from cbirbook.experiments.comparisons import DIGITS, show, written
@@ -19,6 +21,8 @@ from cbirbook.outputs import (
     on_one_line,
 )
 
+Writer = Callable[[list[Row], list[str]], str]
+
 RECORDED = "†"
 
 _HEADINGS = ["Method", "Score [95%]", "Difference [95%]", "p", "Bytes", "ms"]
@@ -31,6 +35,7 @@ _LATEX = r"""% {made_by} It needs no package. \input it, or compile it alone.
 \begin{{table*}}[tb]
 \centering\footnotesize\setlength{{\tabcolsep}}{{4pt}}
 \caption{{{caption}}}
+\label{{tab:{label}}}
 \smallskip
 \begin{{tabular}}{{lrrrrr}}
 \hline
@@ -42,12 +47,12 @@ _LATEX = r"""% {made_by} It needs no package. \input it, or compile it alone.
 """
 
 
-def writer_for(path: Path) -> Callable[[list[Row], list[str]], str]:
+def writer_for(path: Path) -> Writer:
     """The function for a file's suffix, if the file is new or is an earlier table."""
-    kinds = {
+    kinds: dict[str, tuple[Writer, str]] = {
         ".csv": (as_csv, "dataset,method,metric,score,low,high,difference,"),
         ".md": (as_markdown, f"<!-- {_MADE_BY}"),
-        ".tex": (as_latex, f"% {_MADE_BY}"),
+        ".tex": (partial(as_latex, name=path.stem), f"% {_MADE_BY}"),
     }
     if path.suffix.lower() not in kinds:
         raise ValueError(f"{path} must end in .csv, .md or .tex")
@@ -92,7 +97,7 @@ def as_markdown(rows: list[Row], notes: list[str]) -> str:
     return "\n".join([f"<!-- {_MADE_BY} -->", "", *lines, "", for_markdown(" ".join(notes)), ""])
 
 
-def as_latex(rows: list[Row], notes: list[str]) -> str:
+def as_latex(rows: list[Row], notes: list[str], name: str) -> str:
     def line(cells: list[str]) -> str:
         first, *rest = cells
         return " & ".join([f"{{{first}}}", *rest]) + r" \\"  # or a [ or a * would join the \\ above
@@ -105,7 +110,8 @@ def as_latex(rows: list[Row], notes: list[str]) -> str:
             score = rf"\textbf{{{score}}}" if _is_best(row, part) else score
             lines.append(line([method, score, *rest]))
     caption = for_latex(" ".join(notes))
-    return _LATEX.format(made_by=_MADE_BY, caption=caption, body="\n".join(lines))
+    label = re.sub(r"[^A-Za-z0-9]+", "-", name)
+    return _LATEX.format(made_by=_MADE_BY, label=label, caption=caption, body="\n".join(lines))
 
 
 def _by_dataset(rows: list[Row]) -> list[tuple[str, list[Row]]]:
@@ -126,12 +132,17 @@ def _cells(row: Row) -> list[str]:
         method += f" {RECORDED}"
     score, low, high = (written(row[name], row["metric"]) for name in ("score", "low", "high"))
     gap = Interval(row["difference"], row["difference_low"], row["difference_high"])
-    is_tested = row["p"] is not None
     return [
         method,
         f"{score} [{low}, {high}]",
-        show(gap, row["metric"]) if is_tested else "",
-        ("< 0.001" if row["p"] < 0.001 else f"{row['p']:.3f}") if is_tested else "",
+        show(gap, row["metric"]) if gap.estimate is not None else "",
+        _p_value(row["p"]),
         f"{row['bytes']:,}",
         _UNKNOWN if row["index_ms"] is None else f"{row['index_ms']:,.1f}",
     ]
+
+
+def _p_value(p: float | None) -> str:
+    if p is None:
+        return ""
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"

@@ -30,8 +30,11 @@ def write_trec(result: Result, path: str | os.PathLike[str]) -> tuple[Path, Path
         for query, matches in zip(queries, result.matches, strict=True)
         for image in sorted(matches.tolist())
     )
+    truth = "".join(judged)
+    if qrels.exists() and qrels.read_bytes() != truth.encode(errors="backslashreplace"):
+        raise ValueError(f"{qrels} holds another ground truth: delete it, or choose another name")
     write_text(run, "".join(ranked))
-    write_text(qrels, "".join(judged))
+    write_text(qrels, truth)
     if n_lost := sum(int((ranks > DEPTH).sum()) for ranks in result.ranks):
         warnings.warn(
             f"A TREC run ends at rank {DEPTH:,}. Matches that lie below it: {n_lost:,}.",
@@ -41,15 +44,12 @@ def write_trec(result: Result, path: str | os.PathLike[str]) -> tuple[Path, Path
 
 
 def files_of(path: str | os.PathLike[str]) -> tuple[Path, Path]:
-    """The two files that `write_trec` would write, if neither would replace someone else's."""
+    """The two files that `write_trec` would write, unless the run would replace someone else's."""
     run = Path(path).expanduser()
     qrels = run.with_suffix(".qrels")
     if run == qrels:
         raise ValueError(f"{run} is the name of the ground truth: give the run another suffix")
     check_replaceable(run, rb"\A\S+ Q0 \S+ 1 -1 cbirbook-", "a run from cbirbook")
-    if qrels.exists() and not run.exists():
-        raise ValueError(f"{qrels} exists and is not from cbirbook: choose another name")
-    check_replaceable(qrels, rb"\A\S+ 0 \S+ 1\n", "a ground truth from cbirbook")
     return run, qrels
 
 

@@ -2,6 +2,7 @@
 
 import html
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,13 @@ def write_failures(
     path: str | os.PathLike[str],
     against: Result | None = None,
     n_queries: int = 20,
+    titles: Sequence[str] = (),
 ) -> None:
     """Show each of the worst queries with its first wrong answers, and with the matches that it missed.
 
     A match is missed if a wrong answer comes before it. The worst queries are those with the lowest
-    scores, or else those that fall furthest behind the run `against`.
+    scores, or else those that fall furthest behind the run `against`. `titles` are the page's names
+    for the run and for its rival.
     """
     if against is not None and against.dataset.fingerprint != result.dataset.fingerprint:
         raise ValueError("the two runs must be of the same data set, and of the same split")
@@ -29,11 +32,14 @@ def write_failures(
     losses = (best if against is None else against.per_query) - result.per_query
     losing = [number for number in np.argsort(-losses, kind="stable") if losses[number] > 1e-9]
     page = _Page(result, against)
-    heading = f"Where {result.title} loses most"
-    if against is not None:
-        heading += f" to {against.title}"
-    summary = [repr(run) for run in (result, against) if run is not None]
-    summary.append(f"It loses on {len(losing):,} of {len(losses):,} queries")
+    runs = [result] if against is None else [result, against]
+    titles = titles or [run.title for run in runs]
+    heading = " to ".join([f"Where {titles[0]} loses most", *titles[1:]])
+    summary = [
+        f"{title} scores {run.score:.2f} {run.dataset.metric} on {run.dataset.title}"
+        for title, run in zip(titles, runs, strict=True)
+    ]
+    summary.append(f"Losses: {len(losing):,} of {len(losses):,} queries")
     body = f"<h1>{html.escape(heading)}</h1><p>{html.escape('. '.join(summary))}.</p>"
     body += "".join(map(page.section, losing[:n_queries]))
     write_page(Path(path).expanduser(), heading, body)

@@ -45,6 +45,12 @@ def match(source: Source, dataset: Dataset) -> Vectors:
             f"{names[row_of[blank[0]]]}. They rank last, and as queries score 0.",
             stacklevel=2,
         )
+    if 2 * len({hash(row.tobytes()) for row in rows}) < len(rows):
+        warnings.warn(
+            f"Most vectors in {title} repeat another. Ties go to the earlier file, which can lift "
+            "a score above chance.",
+            stacklevel=2,
+        )
     return Vectors(rows, title, lacks_crops)
 
 
@@ -111,7 +117,10 @@ def _rows_by_image(names: list[str], dataset: Dataset) -> tuple[np.ndarray, bool
         except ValueError as error:
             raise ValueError(f"in {dataset.title}, {error}") from None
         if row_of[image] != _ABSENT:
-            raise ValueError(f"{wanted[image]} is named twice, in rows {row_of[image]} and {row}")
+            hint = f": call its box {name}{CROP}" if wanted[image] + CROP in wanted else ""
+            raise ValueError(
+                f"{wanted[image]} is named twice, in rows {row_of[image]} and {row}{hint}"
+            )
         row_of[image] = row
     crops = [image for image in dataset.queries.tolist() if _is_crop(wanted[image], dataset, image)]
     lacks_crops = bool(crops) and bool((row_of[crops] == _ABSENT).all())

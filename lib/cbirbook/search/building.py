@@ -18,6 +18,7 @@ from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.fingerprint import fingerprint
 from cbirbook.retrieval.method import SearchEncoder
 from cbirbook.retrieval.photos import Photos, training_photos
+from cbirbook.search import probe
 from cbirbook.search.encoders import index_encoder
 from cbirbook.search.storage import IndexFile, IndexWriter
 from cbirbook.search.vectors import quantize
@@ -114,6 +115,7 @@ def _build(
         with replacing(target) as file, zipfile.ZipFile(file, "w") as archive:
             writer = IndexWriter(archive)
             described = writer.described(method, encoder)
+            writer.probes(probe.repeatable(encoder.views))
             notes += _write_photos(writer, encoder, photos, entries, kept)
             writer.manifest(folder=str(folder), photos=entries, encoder=described)
             if old:

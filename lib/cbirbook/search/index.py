@@ -12,6 +12,7 @@ from cbirbook.parallel import parallel_map
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import Gallery
 from cbirbook.retrieval.photos import Picture
+from cbirbook.search import probe
 from cbirbook.search.storage import IndexFile
 from cbirbook.search.vectors import similarities
 
@@ -28,6 +29,12 @@ class PhotoIndex:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._file = IndexFile(Path(path).expanduser())
+        then = self._file.probes()
+        if then and not probe.agree(then, probe.answers(self._file.encoder.views)):
+            self._file.close()
+            raise ValueError(
+                f"your descriptor or signature has changed since {path} was made: run `index` again"
+            )
 
     def __len__(self) -> int:
         return len(self._file.photos)

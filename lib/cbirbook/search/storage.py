@@ -32,6 +32,10 @@ class IndexWriter:
         for part, values in sketch._asdict().items():
             self.array(f"{part}/{digest}", values)
 
+    def probes(self, answers: list[np.ndarray]) -> None:
+        for number, values in enumerate(answers):
+            self.array(f"probes/{number}", values)
+
     def described(self, method: str, encoder: SearchEncoder[Any]) -> dict[str, Any]:
         """Add the encoder's arrays, and return the rest of it, for `manifest`."""
 
@@ -89,6 +93,12 @@ class IndexFile:
         with self._reading():
             digest = self.photos[number]["digest"]
             return Sketch(*(self._array(f"{part}/{digest}") for part in Sketch._fields))
+
+    def probes(self) -> list[np.ndarray]:
+        """What a user's code gave for fixed input when the index was made, if that is known."""
+        n_probes = sum(name.startswith("probes/") for name in self._archive.namelist())
+        with self._reading():
+            return [self._array(f"probes/{number}") for number in range(n_probes)]
 
     def close(self) -> None:
         self._archive.close()

@@ -108,7 +108,8 @@ class Hamming(Matcher[HammingSettings]):
         sample = np.concatenate([describe(photos[n], "rootsift", strongest) for n in chosen])
         their_words = np.concatenate([words[n][:strongest] for n in chosen])
         model = HammingEmbedding(**settings.taken_by(HammingEmbedding), random_state=settings.seed)
-        return model.fit(sample, their_words, centres)
+        with threadpool_limits(1, user_api="blas"):  # a descriptor on its median must round alike
+            return model.fit(sample, their_words, centres)
 
     def entries(self, points: Keypoints, words: np.ndarray, is_query: bool) -> Entries:
         return self._model.encode(points, words)
