@@ -1,4 +1,6 @@
 import json
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +8,7 @@ import pytest
 
 from cbirbook import datasets, parallel
 from cbirbook.experiments import compare, evaluate, load_plugin, register
-from cbirbook.features import Keypoints, lbp, surf
+from cbirbook.features import Keypoints, lbp, root, sift, surf
 from cbirbook.signatures import SERVE, Signature
 
 SIGNATURE = (Path(__file__).parents[1] / "own_signature.py").read_text()
@@ -22,6 +24,7 @@ def tiles(pixels, side):
     return pixels[::side, ::side].reshape(-1, 3) / 255
 """
 SMALL = {"n_words": 4, "sample_size": 2000}
+MANY = {"n_words": 200, "sample_size": 2000}  # or every photo holds every word, and idf is 0
 
 pytestmark = pytest.mark.usefixtures("forget_plugins")
 
@@ -52,6 +55,7 @@ def test_a_signature_works_in_every_pipeline(album, method):
     [
         *((name, "lbp", SMALL) for name in ("bovw", "vlad", "fisher", "serve", "lgf", "pca")),
         ("serve-labels", "lbp", {}),
+        ("best", "lbp", SMALL),
         ("graphwords", "surf", {"n_words": 9, "n_seeds": 20, "n_medians": 9, "layers": "1+4"}),
     ],
 )
@@ -65,7 +69,54 @@ def test_a_descriptor_works_in_every_pipeline(album, method, ours, settings):
     assert np.array_equal(runs[0].top, runs[1].top)
 
 
-@pytest.mark.parametrize(("method", "settings"), [("vlad", SMALL), ("lde", {"n_clusters": 4})])
+def rootsift(pixels):
+    found = sift(pixels)
+    as_cached = found.descriptors.astype(np.float16).astype(np.float32)
+    return replace(found, descriptors=root(as_cached))
+
+
+@pytest.mark.parametrize(
+    ("method", "own", "settings"),
+    [
+        ("he", rootsift, {}),
+        ("he", lambda pixels: rootsift(pixels).descriptors, {"geometry": False}),
+        ("asmk", lambda pixels: rootsift(pixels).descriptors, {}),
+    ],
+)
+def test_a_descriptor_works_in_the_rivals(album, method, own, settings):
+    register("copy")(own)
+    register("fewer")(lambda pixels: own(pixels)[:100])
+    ours, copy, fewer = (
+        evaluate(album, method, features=name, **MANY, **settings).top
+        for name in ("rootsift", "copy", "fewer")
+    )
+    assert np.array_equal(ours, copy) and not np.array_equal(ours, fewer)
+
+
+def test_the_rivals_take_a_descriptor_that_answers_in_another_order_each_time(album):
+    calls = Counter()
+
+    def shuffled(pixels):
+        """The first answer for a photo gives the vocabulary, so that one keeps its order."""
+        rows = rootsift(pixels).descriptors
+        calls[pixels.tobytes()] += 1
+        call = calls[pixels.tobytes()]
+        return rows if call == 1 else np.random.default_rng(call).permutation(rows)
+
+    register("shuffled")(shuffled)
+    ours, own = (evaluate(album, "asmk", features=n, **MANY) for n in ("rootsift", "shuffled"))
+    assert np.array_equal(ours.top, own.top)
+
+
+def test_best_has_a_view_of_each_descriptor_that_it_is_given(album, plugin):
+    load_plugin(plugin)
+    result = evaluate(album, "best", features="rootsift+tiles", sift_words=2, **SMALL)
+    assert result.details["dimensions"] == 2 * 2 * 64 + 4 * 3
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"), [("vlad", SMALL), ("asmk", SMALL), ("lde", {"n_clusters": 4})]
+)
 def test_an_edited_descriptor_is_not_served_from_the_cache(album, method, settings):
     tops = []
     for step in (16, 23):
@@ -82,6 +133,8 @@ def test_descriptors_can_be_joined(album, plugin):
         evaluate(album, "vlad", features="lbp+tile")
     with pytest.raises(ValueError, match="tiles must give Keypoints"):
         evaluate(album, "graphwords", features="tiles")
+    with pytest.raises(ValueError, match=r"tiles must give Keypoints\. Or set geometry=false"):
+        evaluate(album, "he", features="tiles", **SMALL)
 
 
 @pytest.mark.parametrize(
@@ -90,6 +143,7 @@ def test_descriptors_can_be_joined(album, plugin):
         "--method maxres",
         "--method lgf --set signature=maxres --set features=lbp",
         "--method serve --set features=tiles",
+        "--method best --set features=tiles --set shortlist=0 --set balance=false",
     ],
 )
 def test_an_index_works_with_the_plugin_and_asks_for_it(cli, album, plugin, forget_plugins, words):
@@ -128,6 +182,8 @@ class Broken(Signature):
         (lambda pixels: pixels.mean(axis=(0, 1)), r"shape \(n, D\).*of shape \(3,\) for .*view"),
         (lambda pixels: None, "but gave None"),
         (lambda pixels: np.full((9, 2), np.inf), "a NaN or an infinity for .*view"),
+        (lambda pixels: replace(sift(pixels), angle=np.zeros(1)), "keypoints' angle as .*view"),
+        (lambda pixels: replace(sift(pixels, 1)[:1], size=[np.nan]), "keypoints' size as finite"),
     ],
 )
 def test_a_wrong_descriptor_is_named(album, own, message):

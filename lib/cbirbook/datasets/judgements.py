@@ -17,9 +17,8 @@ def find(root: Path, files: list[Path]) -> list[Path]:
     """The file, or else what was probably meant for it."""
     named = [path for path in files if _NAME.fullmatch(path.name)]
     at_the_top = [path for path in named if path.parent == root]
-    return [path for path in at_the_top if path.suffix.lower() == ".csv"] or (at_the_top + named)[
-        :1
-    ]
+    readable = [path for path in at_the_top if path.suffix.lower() == ".csv"]
+    return readable or at_the_top[:1] or named[:1]
 
 
 def read(table: Path, root: Path, files: list[Path]) -> Dataset:

@@ -32,5 +32,18 @@ def run(feature: str, pixels: np.ndarray, path: Path) -> np.ndarray | Keypoints:
         raise ValueError(f"the descriptor {feature} gave a NaN or an infinity for {path}")
     rows = np.ascontiguousarray(rows, np.float32)
     if isinstance(found, Keypoints):
-        return Keypoints(**vars(found) | {"descriptors": rows})
+        return Keypoints(**_places(found, feature, path), descriptors=rows)
     return rows
+
+
+def _places(found: Keypoints, feature: str, path: Path) -> dict[str, np.ndarray]:
+    n = len(found.descriptors)
+    shapes = {"xy": (n, 2), "size": (n,), "angle": (n,), "response": (n,)}
+    places = {name: np.asarray(getattr(found, name), np.float32) for name in shapes}
+    for name, values in places.items():
+        if values.shape != shapes[name] or not np.isfinite(values).all():
+            raise ValueError(
+                f"the descriptor {feature} must give its keypoints' {name} as finite numbers of "
+                f"shape {shapes[name]}, but did not for {path}"
+            )
+    return places

@@ -6,14 +6,21 @@ from functools import lru_cache
 
 import numpy as np
 
+from cbirbook.features import sift
 from cbirbook.parallel import parallel_map
 from cbirbook.reranking import Sketch, Whitening, count_inliers, rerank
 from cbirbook.reranking.geometry import MAX_POINTS
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import Distances, Gallery, Method, SearchSettings
 from cbirbook.retrieval.methods.signatures import SIGNATURES, SignatureName
-from cbirbook.retrieval.multiview import MultiView, WordSettings
-from cbirbook.retrieval.photos import Photos, Picture
+from cbirbook.retrieval.multiview import (
+    FEATURES_MEANING,
+    Features,
+    MultiView,
+    WordSettings,
+    features_in,
+)
+from cbirbook.retrieval.photos import Detector, Photos, Picture
 from cbirbook.retrieval.settings import Count, Whole, fitting, querying
 from cbirbook.retrieval.views import Recipe
 from cbirbook.signatures import SERVE
@@ -24,7 +31,8 @@ _SKETCHES_IN_MEMORY = 2000
 
 @dataclass(frozen=True)
 class BestSettings(WordSettings, SearchSettings):
-    n_words: Count = fitting(64, "the words of LCS and of LBP")
+    n_words: Count = fitting(64, "the words of each descriptor but RootSIFT")
+    features: Features = fitting("all", FEATURES_MEANING)
     sift_signature: SignatureName = fitting("fisher", "the signature of RootSIFT")
     sift_words: Count = fitting(256, "the words of RootSIFT")
     n_axes: Whole = fitting(16, "leading principal axes to shrink in each view")
@@ -64,10 +72,13 @@ class Best(MultiView[BestSettings]):
         for_sift = SIGNATURES[settings.sift_signature](n_words=settings.sift_words)
         sampling = (settings.seed, settings.sample_size)
         return [
-            Recipe(for_sift, "rootsift", *sampling),
-            Recipe(SERVE(settings.n_words), "lcs", *sampling),
-            Recipe(SERVE(settings.n_words), "lbp", *sampling),
+            Recipe(for_sift if name == "rootsift" else SERVE(settings.n_words), name, *sampling)
+            for name in features_in(settings.features)
         ]
+
+    def detector(self) -> Detector | None:
+        """Geometry is verified on SIFT's keypoints, whatever the views describe."""
+        return sift if self.settings.shortlist else super().detector()
 
     def learn_embedding(self, signatures: np.ndarray, cache: Cache) -> Whitening:
         return Whitening(**self.settings.taken_by(Whitening)).fit(signatures)

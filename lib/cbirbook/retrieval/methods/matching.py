@@ -1,4 +1,4 @@
-"""`he` and `asmk`: the papers' rivals, which match RootSIFT descriptors on an inverted file."""
+"""`he` and `asmk`: the papers' rivals, which match local descriptors on an inverted file."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -14,17 +14,37 @@ from cbirbook.matching.inverted import N_SCALES
 from cbirbook.parallel import parallel_map
 from cbirbook.retrieval.cache import Arrays
 from cbirbook.retrieval.method import Distances, Encoder, Method
-from cbirbook.retrieval.photos import Detector, Photos, describe, training_photos, training_sample
-from cbirbook.retrieval.settings import Count, Positive, Settings, Whole, fitting, querying
+from cbirbook.retrieval.own import DESCRIPTORS
+from cbirbook.retrieval.photos import (
+    Detector,
+    Feature,
+    Photos,
+    Picture,
+    describe,
+    training_photos,
+    training_sample,
+)
+from cbirbook.retrieval.settings import (
+    Count,
+    Positive,
+    Registered,
+    Settings,
+    Whole,
+    fitting,
+    querying,
+)
 from cbirbook.retrieval.views import DESCRIPTORS_PER_WORD, SAMPLE_SIZE
 from cbirbook.vocabulary import learn_vocabulary
 
 #: The medians of Hamming embedding are learnt on at most so many descriptors.
 MEDIAN_SAMPLE = 1_000_000
 
+MatchedFeature = Annotated[str, Registered(lambda: ["rootsift", *DESCRIPTORS])]
+
 
 @dataclass(frozen=True)
 class MatchingSettings(Settings):
+    features: MatchedFeature = fitting("rootsift", "the local descriptor")
     n_words: Count = fitting(8192, "visual words; fewer if the sample has under 10 for each")
     sample_size: Count = fitting(
         SAMPLE_SIZE, "descriptors to learn the words from, drawn evenly from at most 1,000 photos"
@@ -43,7 +63,7 @@ class HammingSettings(MatchingSettings):
 
 @dataclass(frozen=True)
 class AsmkSettings(MatchingSettings):
-    rotate: bool = fitting(True, "take the signs along random directions, not SIFT's own")
+    rotate: bool = fitting(True, "take the signs along random directions, not the descriptor's own")
     selectivity: Positive = querying(3.0, "α, the power to which a word's agreement is raised")
     n_assignments: Count = querying(
         3, "the nearest words to which each of a query's descriptors goes"
@@ -57,22 +77,29 @@ class Matcher(Encoder[Matching]):
     """No photo has a vector: it has entries in an inverted file, so its row is empty."""
 
     @abstractmethod
-    def learn(self, photos: Photos, centres: np.ndarray, words: list[np.ndarray]) -> Any:
-        """The model, given the vocabulary and each photo's descriptors' words."""
+    def learn(self, photos: Photos, centres: np.ndarray) -> Any:
+        """The model, given the vocabulary."""
 
     @abstractmethod
     def entries(self, points: Keypoints, words: np.ndarray, is_query: bool) -> Entries:
         """One photo's."""
 
-    def detector(self) -> Detector:
-        return sift
+    def needs_poses(self) -> bool:
+        """Whether it reads each keypoint's angle and size."""
+        return False
+
+    def detector(self) -> Detector | None:
+        return sift if self.settings.features == "rootsift" else None
 
     def fit_transform(self, photos: Photos, training: np.ndarray, labels: object) -> np.ndarray:
         settings = self.settings
-        centres, self._words = quantize(
-            photos, settings.n_words, settings.sample_size, settings.seed
-        )
-        self._model = self.learn(photos, centres, self._words)
+        learning = (settings.n_words, settings.sample_size, settings.seed)
+        if settings.features == "rootsift":
+            centres, self._words = quantize(photos, *learning)
+        else:
+            centres = _vocabulary(photos, settings.features, *learning)
+        self._finder = WordFinder(centres)
+        self._model = self.learn(photos, centres)
         collection = parallel_map(
             lambda number: self._entries_of(photos, number, False), range(len(photos)), "encoding"
         )
@@ -93,20 +120,46 @@ class Matcher(Encoder[Matching]):
         return lambda queries: np.array(list(parallel_map(from_query, queries.tolist(), "ranking")))
 
     def _entries_of(self, photos: Photos, number: int, is_query: bool) -> Entries:
-        points = photos[number].keypoints()
-        rooted = replace(points, descriptors=root(points.descriptors))
-        return self.entries(rooted, self._words[number], is_query)
+        return self.entries(*self._quantized(photos, number), is_query)
+
+    def _quantized(self, photos: Photos, number: int) -> tuple[Keypoints, np.ndarray]:
+        """A photo's keypoints and their words."""
+        if self.settings.features == "rootsift":
+            points = photos[number].keypoints()
+            return replace(points, descriptors=root(points.descriptors)), self._words[number]
+        # No words are kept for a user's descriptor, which may sample other points at each call.
+        points = self._own_keypoints(photos[number])
+        return points, self._finder.nearest(points.descriptors)[:, 0]
+
+    def _own_keypoints(self, picture: Picture) -> Keypoints:
+        feature = self.settings.features
+        found = picture.describe_by(feature)
+        if isinstance(found, Keypoints):
+            return found
+        if self.needs_poses():
+            raise ValueError(
+                f"weak geometry needs angles and sizes, so {feature} must give Keypoints. "
+                "Or set geometry=false"
+            )
+        unused = np.zeros(len(found))
+        return Keypoints(np.zeros((len(found), 2)), unused, unused, unused, found)
 
 
 class Hamming(Matcher[HammingSettings]):
-    def learn(
-        self, photos: Photos, centres: np.ndarray, words: list[np.ndarray]
-    ) -> HammingEmbedding:
+    def needs_poses(self) -> bool:
+        return self.settings.geometry
+
+    def learn(self, photos: Photos, centres: np.ndarray) -> HammingEmbedding:
         settings = self.settings
         chosen = training_photos(len(photos), settings.seed)
         strongest = MEDIAN_SAMPLE // len(chosen)
-        sample = np.concatenate([describe(photos[n], "rootsift", strongest) for n in chosen])
-        their_words = np.concatenate([words[n][:strongest] for n in chosen])
+
+        def strongest_of(number: int) -> tuple[np.ndarray, np.ndarray]:
+            points, words = self._quantized(photos, number)
+            return points.descriptors[:strongest].copy(), words[:strongest]  # frees the others
+
+        parts = parallel_map(strongest_of, chosen.tolist(), "medians")
+        sample, their_words = map(np.concatenate, zip(*parts, strict=True))
         model = HammingEmbedding(**settings.taken_by(HammingEmbedding), random_state=settings.seed)
         with threadpool_limits(1, user_api="blas"):  # a descriptor on its median must round alike
             return model.fit(sample, their_words, centres)
@@ -116,9 +169,8 @@ class Hamming(Matcher[HammingSettings]):
 
 
 class Asmk(Matcher[AsmkSettings]):
-    def learn(self, photos: Photos, centres: np.ndarray, words: list[np.ndarray]) -> ASMK:
+    def learn(self, photos: Photos, centres: np.ndarray) -> ASMK:
         settings = self.settings
-        self._finder = WordFinder(centres)
         self._n_assignments = min(settings.n_assignments, len(centres))
         return ASMK(centres, **settings.taken_by(ASMK), random_state=settings.seed)
 
@@ -129,18 +181,24 @@ class Asmk(Matcher[AsmkSettings]):
         return self._model.encode(points.descriptors, words[:, None])
 
 
+def _vocabulary(
+    photos: Photos, feature: Feature, n_words: int, sample_size: int, seed: int
+) -> np.ndarray:
+    sample = np.concatenate(training_sample(photos, feature, sample_size, seed))
+    if not len(sample):
+        raise ValueError("the photos are blank or tiny: there is nothing to learn words from")
+    affordable = min(n_words, max(1, len(sample) // DESCRIPTORS_PER_WORD))
+    with threadpool_limits(1, user_api="blas"):  # so that a seed means the same on any cores
+        return learn_vocabulary(sample, affordable, seed, quick=True)
+
+
 def quantize(
     photos: Photos, n_words: int, sample_size: int, seed: int
 ) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The vocabulary, and for each photo its descriptors' words. Cached."""
+    """RootSIFT's vocabulary, and for each photo its descriptors' words. Cached."""
 
     def compute() -> Arrays:
-        sample = np.concatenate(training_sample(photos, "rootsift", sample_size, seed))
-        if not len(sample):
-            raise ValueError("the photos are blank or tiny: there is nothing to learn words from")
-        affordable = min(n_words, max(1, len(sample) // DESCRIPTORS_PER_WORD))
-        with threadpool_limits(1, user_api="blas"):  # so that a seed means the same on any cores
-            centres = learn_vocabulary(sample, affordable, seed, quick=True)
+        centres = _vocabulary(photos, "rootsift", n_words, sample_size, seed)
         finder = WordFinder(centres)
         found = photos.map(lambda picture: finder.nearest(describe(picture, "rootsift")), "words")
         words = [nearest[:, 0] for nearest in found]
