@@ -90,9 +90,9 @@ class Setting:
 
     @property
     def explanation(self) -> str:
-        """Its meaning, and its choices if it has any."""
+        """Its meaning, and its choices if it has several."""
         choices = ", ".join(f"`{choice}`" for choice in self.choices)
-        return f"{self.meaning}; one of {choices}" if choices else self.meaning
+        return f"{self.meaning}; one of {choices}" if len(self.choices) > 1 else self.meaning
 
     def parse(self, value: object) -> Any:
         """`value` as this setting's type. Text is converted, and never evaluated."""

@@ -44,7 +44,7 @@ MatchedFeature = Annotated[str, Registered(lambda: ["rootsift", *DESCRIPTORS])]
 
 @dataclass(frozen=True)
 class MatchingSettings(Settings):
-    features: MatchedFeature = fitting("rootsift", "the local descriptor")
+    features: MatchedFeature = fitting("rootsift", "RootSIFT, or a descriptor that you register")
     n_words: Count = fitting(8192, "visual words; fewer if the sample has under 10 for each")
     sample_size: Count = fitting(
         SAMPLE_SIZE, "descriptors to learn the words from, drawn evenly from at most 1,000 photos"
