@@ -23,8 +23,9 @@ from tests.search.test_search import rewrite
 FILES = Path(__file__).parents[1] / "files"
 QUERY = FILES / "format-1-query.png"
 SCORES = json.loads((FILES / "format-1.json").read_text())
-#: The one field that 0.1.0 did not write, with the value that it always had there.
+#: The fields that 0.1.0 did not write, with the values that they always had there.
 GAINED = {"max_keypoints": 2000}
+GAINED_BY_BEST = {"features": "all"}
 
 
 def scores(index):
@@ -78,6 +79,8 @@ def test_an_update_keeps_every_stored_field(method, album, tmp_path, monkeypatch
     build_index(album, shutil.copy(old, tmp_path / "updated"))
     after = manifest(tmp_path / "updated")["encoder"]["fields"]
     gained = {name: GAINED[name] for name in GAINED if name in METHODS[method].settings.fields()}
+    if method == "best":
+        gained |= GAINED_BY_BEST
     assert after["settings"]["fields"] == before["settings"]["fields"] | {"hold_out": True} | gained
 
 
