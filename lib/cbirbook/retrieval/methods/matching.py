@@ -81,8 +81,12 @@ class Matcher(Encoder[Matching]):
         """The model, given the vocabulary."""
 
     @abstractmethod
-    def entries(self, points: Keypoints, words: np.ndarray, is_query: bool) -> Entries:
-        """One photo's."""
+    def entries(self, points: Keypoints, words: np.ndarray) -> Entries:
+        """One photo's, from its keypoints and the (n, k) words of each."""
+
+    def n_assignments(self) -> int:
+        """The words to which each of a query's descriptors goes."""
+        return 1
 
     def needs_poses(self) -> bool:
         """Whether it reads each keypoint's angle and size."""
@@ -101,7 +105,9 @@ class Matcher(Encoder[Matching]):
         self._finder = WordFinder(centres)
         self._model = self.learn(photos, centres)
         collection = parallel_map(
-            lambda number: self._entries_of(photos, number, False), range(len(photos)), "encoding"
+            lambda number: self.entries(*self._quantized(photos, number)),
+            range(len(photos)),
+            "encoding",
         )
         self._file = InvertedFile(list(collection), len(centres))
         self.details["words"] = len(centres)
@@ -112,27 +118,25 @@ class Matcher(Encoder[Matching]):
         is_blank = self._file.sizes == 0
 
         def from_query(number: int) -> np.ndarray:
-            similarities = self._model.similarities(
-                self._entries_of(photos, number, True), self._file
-            )
+            points, words = self._quantized(photos, number, self.n_assignments())
+            similarities = self._model.similarities(self.entries(points, words), self._file)
             return np.where(is_blank | is_blank[number], np.inf, -similarities)
 
         return lambda queries: np.array(list(parallel_map(from_query, queries.tolist(), "ranking")))
 
-    def _entries_of(self, photos: Photos, number: int, is_query: bool) -> Entries:
-        return self.entries(*self._quantized(photos, number), is_query)
-
-    def _quantized(self, photos: Photos, number: int) -> tuple[Keypoints, np.ndarray]:
-        """A photo's keypoints and their words."""
-        if self.settings.features == "rootsift":
-            points = photos[number].keypoints()
-            return replace(points, descriptors=root(points.descriptors)), self._words[number]
+    def _quantized(self, photos: Photos, number: int, k: int = 1) -> tuple[Keypoints, np.ndarray]:
+        """A photo's keypoints, and the `k` nearest words of each."""
+        points = self._keypoints(photos[number])
         # No words are kept for a user's descriptor, which may sample other points at each call.
-        points = self._own_keypoints(photos[number])
-        return points, self._finder.nearest(points.descriptors)[:, 0]
+        if k == 1 and self.settings.features == "rootsift":
+            return points, self._words[number][:, None]
+        return points, self._finder.nearest(points.descriptors, k)
 
-    def _own_keypoints(self, picture: Picture) -> Keypoints:
+    def _keypoints(self, picture: Picture) -> Keypoints:
         feature = self.settings.features
+        if feature == "rootsift":
+            points = picture.keypoints()
+            return replace(points, descriptors=root(points.descriptors))
         found = picture.describe_by(feature)
         if isinstance(found, Keypoints):
             return found
@@ -156,7 +160,7 @@ class Hamming(Matcher[HammingSettings]):
 
         def strongest_of(number: int) -> tuple[np.ndarray, np.ndarray]:
             points, words = self._quantized(photos, number)
-            return points.descriptors[:strongest].copy(), words[:strongest]  # frees the others
+            return points.descriptors[:strongest].copy(), words[:strongest, 0]  # frees the others
 
         parts = parallel_map(strongest_of, chosen.tolist(), "medians")
         sample, their_words = map(np.concatenate, zip(*parts, strict=True))
@@ -164,21 +168,20 @@ class Hamming(Matcher[HammingSettings]):
         with threadpool_limits(1, user_api="blas"):  # a descriptor on its median must round alike
             return model.fit(sample, their_words, centres)
 
-    def entries(self, points: Keypoints, words: np.ndarray, is_query: bool) -> Entries:
-        return self._model.encode(points, words)
+    def entries(self, points: Keypoints, words: np.ndarray) -> Entries:
+        return self._model.encode(points, words[:, 0])
 
 
 class Asmk(Matcher[AsmkSettings]):
     def learn(self, photos: Photos, centres: np.ndarray) -> ASMK:
         settings = self.settings
-        self._n_assignments = min(settings.n_assignments, len(centres))
         return ASMK(centres, **settings.taken_by(ASMK), random_state=settings.seed)
 
-    def entries(self, points: Keypoints, words: np.ndarray, is_query: bool) -> Entries:
-        if is_query and self._n_assignments > 1:
-            several = self._finder.nearest(points.descriptors, self._n_assignments)
-            return self._model.encode(points.descriptors, several)
-        return self._model.encode(points.descriptors, words[:, None])
+    def entries(self, points: Keypoints, words: np.ndarray) -> Entries:
+        return self._model.encode(points.descriptors, words)
+
+    def n_assignments(self) -> int:
+        return min(self.settings.n_assignments, len(self._model.centres))
 
 
 def _vocabulary(
