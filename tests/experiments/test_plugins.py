@@ -9,6 +9,8 @@ import pytest
 from cbirbook import datasets, parallel
 from cbirbook.experiments import compare, evaluate, load_plugin, register
 from cbirbook.features import Keypoints, lbp, root, sift, surf
+from cbirbook.matching import HammingEmbedding
+from cbirbook.retrieval.methods import matching
 from cbirbook.signatures import SERVE, Signature
 
 SIGNATURE = (Path(__file__).parents[1] / "own_signature.py").read_text()
@@ -106,6 +108,19 @@ def test_the_rivals_take_a_descriptor_that_answers_in_another_order_each_time(al
     register("shuffled")(shuffled)
     ours, own = (evaluate(album, "asmk", features=n, **MANY) for n in ("rootsift", "shuffled"))
     assert np.array_equal(ours.top, own.top)
+
+
+def test_he_learns_its_medians_from_the_whole_of_a_photo(album, monkeypatch):
+    """A descriptor that is its own height in the photo has its median halfway down."""
+    register("height")(lambda pixels: np.linspace(0, 1, 1000)[:, None])
+    monkeypatch.setattr(matching, "MEDIAN_SAMPLE", 1000)
+    models = []
+    fit = HammingEmbedding.fit
+    monkeypatch.setattr(
+        HammingEmbedding, "fit", lambda self, *data: models.append(self) or fit(self, *data)
+    )
+    evaluate(album, "he", features="height", geometry=False, n_words=1, n_bits=1)
+    assert abs(models[0].medians_.item()) == pytest.approx(0.5, abs=0.05)
 
 
 def test_best_has_a_view_of_each_descriptor_that_it_is_given(album, plugin):

@@ -156,13 +156,17 @@ class Hamming(Matcher[HammingSettings]):
     def learn(self, photos: Photos, centres: np.ndarray) -> HammingEmbedding:
         settings = self.settings
         chosen = training_photos(len(photos), settings.seed)
-        strongest = MEDIAN_SAMPLE // len(chosen)
+        share = MEDIAN_SAMPLE // len(chosen)
 
-        def strongest_of(number: int) -> tuple[np.ndarray, np.ndarray]:
+        def share_of(number: int) -> tuple[np.ndarray, np.ndarray]:
             points, words = self._quantized(photos, number)
-            return points.descriptors[:strongest].copy(), words[:strongest, 0]  # frees the others
+            order = np.arange(len(words))  # SIFT's are strongest first
+            if settings.features != "rootsift":  # a user's may run from the top of the photo down
+                np.random.default_rng([settings.seed, number]).shuffle(order)
+            taken = order[:share]
+            return points.descriptors[taken], words[taken, 0]
 
-        parts = parallel_map(strongest_of, chosen.tolist(), "medians")
+        parts = parallel_map(share_of, chosen.tolist(), "medians")
         sample, their_words = map(np.concatenate, zip(*parts, strict=True))
         model = HammingEmbedding(**settings.taken_by(HammingEmbedding), random_state=settings.seed)
         with threadpool_limits(1, user_api="blas"):  # a descriptor on its median must round alike
