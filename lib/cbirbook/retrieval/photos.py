@@ -103,6 +103,11 @@ def training_photos(n_photos: int, seed: int) -> np.ndarray:
     return np.sort(shuffled[:MAX_TRAINING_PHOTOS])
 
 
+def drawn_rows(n_rows: int, share: int, seed: int, number: int) -> np.ndarray:
+    """At most `share` of a photo's rows, drawn at random by the seed and the photo's number."""
+    return np.random.default_rng([seed, number]).permutation(n_rows)[:share]
+
+
 def training_sample(
     photos: Photos, feature: Feature, size: int, seed: int, max_keypoints: int = MAX_KEYPOINTS
 ) -> list[np.ndarray]:
@@ -114,7 +119,6 @@ def training_sample(
     def sample(entry: tuple[int, Photo]) -> np.ndarray:
         number, file = entry
         descriptors = describe(Picture(file, cache), feature, max_keypoints)
-        order = np.random.default_rng([seed, number]).permutation(len(descriptors))
-        return descriptors[order[:share]]
+        return descriptors[drawn_rows(len(descriptors), share, seed, number)]
 
     return list(spread_map(sample, chosen, f"sampling {feature}"))

@@ -21,6 +21,7 @@ from cbirbook.retrieval.photos import (
     Photos,
     Picture,
     describe,
+    drawn_rows,
     training_photos,
     training_sample,
 )
@@ -160,10 +161,10 @@ class Hamming(Matcher[HammingSettings]):
 
         def share_of(number: int) -> tuple[np.ndarray, np.ndarray]:
             points, words = self._quantized(photos, number)
-            order = np.arange(len(words))  # SIFT's are strongest first
-            if settings.features != "rootsift":  # a user's may run from the top of the photo down
-                np.random.default_rng([settings.seed, number]).shuffle(order)
-            taken = order[:share]
+            if settings.features == "rootsift":  # the strongest come first
+                taken = np.arange(min(share, len(words)))
+            else:  # a user's may run from the top of the photo down
+                taken = drawn_rows(len(words), share, settings.seed, number)
             return points.descriptors[taken], words[taken, 0]
 
         parts = parallel_map(share_of, chosen.tolist(), "medians")
