@@ -99,6 +99,16 @@ def cluster(address: str | None) -> Iterator[None]:
             done.set()
 
 
+@contextlib.contextmanager
+def on_this_machine() -> Iterator[None]:
+    """Keep work that is started within from any cluster, as when it reads an open file."""
+    token = client.set(None)
+    try:
+        yield
+    finally:
+        client.reset(token)
+
+
 def _watch_workers(dask: Any, address: str, done: threading.Event) -> None:
     """A scheduler holds work until a worker joins, and would otherwise do so in silence."""
     had_workers = True

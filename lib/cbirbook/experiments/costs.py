@@ -1,30 +1,32 @@
 """What a method costs: the bytes of a photo, and the processor time to index one and to rank."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cbirbook.datasets import Dataset
 from cbirbook.experiments.evaluation import score
 from cbirbook.experiments.result import Result
+from cbirbook.features import network
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import Encoder, SearchEncoder
-from cbirbook.retrieval.photos import Detector, Photos
+from cbirbook.retrieval.photos import Photos
 from cbirbook.retrieval.vectors import Vectors
 
 
 def timed(
     dataset: Dataset, method: str, encoder: Encoder[Any], vectors: Vectors | None = None
 ) -> tuple[Result, dict[str, float]]:
-    """A run and its costs, with nothing cached but keypoints, whose cost is measured apart.
+    """A run and its costs, with nothing cached but keypoints and tokens, whose cost is measured apart.
 
     Nobody here knows how long it took to make a user's vectors, so they have no `index_ms`.
     """
-    photos = Photos(dataset.photos, Cache(only=["keypoints"]))
+    photos = Photos(dataset.photos, Cache(only=["keypoints", "tokens"]))
+    detecting = _prepare(photos, encoder) if vectors is None else None
     with threadpool_limits(1):
-        detecting = _prepare(photos, encoder) if vectors is None else None
-    with threadpool_limits(1):  # again, for the threads of whatever that loaded
         result = score(dataset, method, encoder, photos.cache, vectors)
     costs = {"bytes": n_bytes(result.details)}
     if detecting is not None:
@@ -39,19 +41,24 @@ def n_bytes(details: dict[str, Any]) -> float:
 
 
 def _prepare(photos: Photos, encoder: Encoder[Any]) -> float:
-    """Do what is not to be timed with the run, and return the seconds to find a photo's keypoints."""
+    """Do what is not to be timed with the run, and return the seconds that it takes for a photo."""
+    seconds = 0.0
     if detector := encoder.detector():
-        return _seconds_to_detect(photos, detector)
-    if isinstance(encoder, SearchEncoder) and not encoder.recipes():
-        encoder.fit(photos).encode(photos[0])  # loads a network
-    return 0.0
+        list(photos.map(lambda picture: len(picture.keypoints(detector)), "keypoints"))
+        seconds += _seconds_each(photos, lambda images: list(map(detector, images)))
+    if tokens := encoder.tokens():
+        list(photos.map(lambda _: None, "DINOv2", tokens.prepare))
+        network.dinov2([photos[0].pixels()], tokens.sizing)  # loads it, if the cache had them all
+        seconds += _seconds_each(photos, lambda images: network.dinov2(images, tokens.sizing))
+    elif isinstance(encoder, SearchEncoder) and not encoder.recipes():
+        encoder.fit(photos).encode(photos[0])  # a user's may load a network
+    return seconds
 
 
-def _seconds_to_detect(photos: Photos, detector: Detector) -> float:
-    """Cache every photo's keypoints, and time the finding of about twenty photos'."""
-    list(photos.map(lambda picture: len(picture.keypoints(detector)), "keypoints"))
+def _seconds_each(photos: Photos, function: Callable[[list[np.ndarray]], object]) -> float:
+    """Time the function on about twenty of the photos, on one thread."""
     sample = photos.files[:: max(1, len(photos) // 20)]
-    start = time.process_time()
-    for photo in sample:
-        detector(photo.read())
-    return (time.process_time() - start) / len(sample)
+    with threadpool_limits(1):
+        start = time.process_time()
+        function([photo.read() for photo in sample])
+        return (time.process_time() - start) / len(sample)

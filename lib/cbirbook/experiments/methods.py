@@ -6,6 +6,7 @@ from cbirbook.retrieval.methods import (
     best,
     dinov2,
     graphwords,
+    hybrid,
     lde,
     matching,
     multigraph,
@@ -31,6 +32,7 @@ METHODS: dict[str, Method] = {
     "asmk": matching.BY_ASMK,
     "best": best.BEST,
     "dinov2": dinov2.DINOV2,
+    "hybrid": hybrid.HYBRID,
 }
 
 

@@ -17,13 +17,13 @@ from cbirbook.experiments.pipelines.signatures import signature_method
 from cbirbook.retrieval.method import Method
 from cbirbook.retrieval.methods.signatures import SIGNATURES
 from cbirbook.retrieval.own import DESCRIPTORS
-from cbirbook.retrieval.photos import FEATURES
+from cbirbook.retrieval.photos import OUR_FEATURES
 from cbirbook.signatures import Signature
 
 Own = TypeVar("Own")
 
 OUR_METHODS = frozenset(METHODS)
-_OUR_FEATURES = {*FEATURES, "sift", "surf", "all"}
+_OUR_FEATURES = {*OUR_FEATURES, "sift", "surf", "all"}
 _MODULE = "cbirbook_plugin"
 
 #: Each file that was loaded, with the names that it added.

@@ -184,11 +184,11 @@ def _flat(row: Row, chapter: str) -> Row:
 
 
 def _with_defaults(row: Row) -> Row:
-    """A setting that was added since the run had its default."""
-    settings = row.get("settings", {})
-    if settings and row["method"] in METHODS:
-        return METHODS[row["method"]].settings().plain() | settings
-    return dict(settings)
+    """A setting that was added since the run had the value that does what was done before."""
+    if "settings" not in row or row["method"] not in METHODS:
+        return dict(row.get("settings", {}))
+    kind = METHODS[row["method"]].settings
+    return {**kind().plain(), **kind.FORMERLY, **row["settings"]}
 
 
 @functools.cache

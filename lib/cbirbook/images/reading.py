@@ -41,6 +41,8 @@ _TURNS = {
 
 #: ``(x0, y0, x1, y1)`` in pixels of the upright, unscaled photo; upper bounds are exclusive.
 Box = tuple[float, float, float, float]
+#: The same, in pixels of the photo as it is read.
+Window = tuple[int, int, int, int]
 
 
 class ImageError(ValueError):
@@ -155,19 +157,28 @@ class Photo:
     path: Path
     box: Box | None = None
     max_side: int = MAX_SIDE
+    window: Window | None = None
 
     def read(self) -> np.ndarray:
-        """The pixels, as `read_image` gives them."""
-        return read_image(self.path, self.max_side, self.box)
+        """The pixels, as `read_image` gives them, or only those in the `window`."""
+        return self.cut(read_image(self.path, self.max_side, self.box))
+
+    def cut(self, pixels: np.ndarray) -> np.ndarray:
+        """The part of the whole's pixels that lies in the `window`."""
+        if self.window is None:
+            return pixels
+        x0, y0, x1, y1 = self.window
+        return pixels[y0:y1, x0:x1].copy()
 
     @property
     def digest(self) -> str:
-        """A hash of the file's content, the box and the size. The name plays no part."""
+        """A hash of the file's content, and of the part and size that are read. The name plays no part."""
         status = self.path.stat()
         content = _hash_file(self.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         box = "" if self.box is None else self.box
         size = "" if self.max_side == MAX_SIDE else f"@{self.max_side}"
-        return f"{content}{box}{size}"
+        window = "" if self.window is None else f"#{self.window}"
+        return f"{content}{box}{size}{window}"
 
 
 @lru_cache(maxsize=1 << 18)

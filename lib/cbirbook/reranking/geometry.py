@@ -1,5 +1,6 @@
 """Do two photos' matching keypoints agree on one mapping from the first to the second?"""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -11,6 +12,8 @@ from cbirbook.numerics import compiled
 MAX_POINTS = 1500
 #: A match must be nearer than this share of the distance to the runner-up.
 RATIO = 0.9
+#: Unrelated photos reach this many inliers by chance.
+CHANCE = 4
 _HYPOTHESES = 100
 
 
@@ -42,22 +45,49 @@ def count_inliers(a: Sketch, b: Sketch) -> int:
     A match has a position, a size and an angle at both ends, so each one alone proposes a rotation,
     a scale and a shift. The proposal that most matches roughly follow is refined by RANSAC.
     """
-    if min(len(a.frames), len(b.frames)) < 4:
-        return 0
-    ours, theirs = _matches(a.descriptors.astype(np.float32) @ b.descriptors.astype(np.float32).T)
-    if len(ours) < 4:
-        return 0
-    here, there = a.frames[ours].astype(np.float32), b.frames[theirs].astype(np.float32)
-    agreeing = _largest_agreement(here, there)
-    here, there = here[agreeing, :2].copy(), there[agreeing, :2].copy()
-    if len(here) < 4:
-        return 0
-    _, inliers = cv2.estimateAffine2D(
-        here, there, ransacReprojThreshold=8, maxIters=100, refineIters=0
-    )
-    kept = inliers.ravel() > 0
-    # SIFT puts several keypoints on one spot, and they are one piece of evidence.
-    return min(len(np.unique((xy[kept] / 4).round().view(np.complex64))) for xy in (here, there))
+    return Matches.of(a, b).inliers().n_places
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Pairs of keypoints, best first: their frames in the first photo, and in the second."""
+
+    here: np.ndarray
+    there: np.ndarray
+
+    @classmethod
+    def of(cls, a: Sketch, b: Sketch) -> "Matches":
+        """The mutual nearest neighbours that pass the ratio test."""
+        ours = theirs = np.zeros(0, int)
+        if min(len(a.frames), len(b.frames)) >= 4:
+            products = a.descriptors.astype(np.float32) @ b.descriptors.astype(np.float32).T
+            ours, theirs = _matches(products)
+        return cls(a.frames[ours].astype(np.float32), b.frames[theirs].astype(np.float32))
+
+    def __len__(self) -> int:
+        return len(self.here)
+
+    def __getitem__(self, which: slice | np.ndarray) -> "Matches":
+        return Matches(self.here[which], self.there[which])
+
+    def inliers(self) -> "Matches":
+        """Those that one affine mapping explains; none if fewer than four could."""
+        if len(self) < 4:
+            return self[:0]
+        agreeing = self[_largest_agreement(self.here, self.there)]
+        if len(agreeing) < 4:
+            return self[:0]
+        start, end = agreeing.here[:, :2].copy(), agreeing.there[:, :2].copy()
+        _, is_inlier = cv2.estimateAffine2D(
+            start, end, ransacReprojThreshold=8, maxIters=100, refineIters=0
+        )
+        return agreeing[is_inlier.ravel() > 0]
+
+    @property
+    def n_places(self) -> int:
+        """SIFT puts several keypoints on one spot, and they are one piece of evidence."""
+        spots = (np.rint(frames[:, :2] / 4) @ [1, 1j] for frames in (self.here, self.there))
+        return min(len(np.unique(own)) for own in spots)
 
 
 @compiled()

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-#: Unrelated photos reach this many inliers by chance.
-CHANCE = 4
+from cbirbook.reranking.geometry import CHANCE
+
 #: With this many, a photo is trusted to speak for the query.
 TRUSTED = 8
 #: What multiplying the inliers by e is worth, in standard deviations of similarity.

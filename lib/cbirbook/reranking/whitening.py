@@ -19,7 +19,8 @@ _ROWS_AT_ONCE = 256
 class Whitening(TransformerMixin, BaseEstimator):
     """Centre signatures, and shrink their leading principal axes to the spread of the next.
 
-    Those axes are what many photos share, such as sky or foliage. An all-zero row stays zero.
+    Those axes are what many photos share, such as sky or foliage; where the subjects are few,
+    they are the subjects, and `restore` brings them back. An all-zero row stays zero.
 
     Parameters
     ----------
@@ -70,3 +71,11 @@ class Whitening(TransformerMixin, BaseEstimator):
             out[part] = unit_rows(centred) * np.float32(self.scale_)
         out[~rows.any(axis=1)] = 0
         return out
+
+    def restore(self, row: np.ndarray) -> np.ndarray:
+        """A query whose products with whitened rows count the leading axes in full again.
+
+        A product holds each axis twice, so this undoes the shrinking of the other row too.
+        """
+        gains = 1 / (1 - self.cuts_) ** 2 - 1
+        return row + (row @ self.axes_.T * gains) @ self.axes_

@@ -1,8 +1,7 @@
 """What a method is: settings, and an encoder that `evaluate`, `index` and the notebooks all use."""
 
-import typing
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any, Generic, NamedTuple, Self, TypeVar
@@ -10,12 +9,13 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 
 from cbirbook.metrics import distances_within, unit_rows
-from cbirbook.reranking import Sketch
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.own import code_of
-from cbirbook.retrieval.photos import Detector, Photos, Picture
+from cbirbook.retrieval.photos import CLASS_TOKEN, PATCH_TOKENS, Detector, Photos, Picture
+from cbirbook.retrieval.ranking import Ranker
 from cbirbook.retrieval.settings import Settings, fitting
-from cbirbook.retrieval.views import Recipe, View
+from cbirbook.retrieval.tokens import Tokens
+from cbirbook.retrieval.views import AnyView, Recipe
 
 #: From the numbers of some queries to their distances from every photo.
 Distances = Callable[[np.ndarray], np.ndarray]
@@ -27,22 +27,6 @@ class Protocol(NamedTuple):
     hold_out: bool = False  # it is made once for each fold, without that fold's queries
     use_labels: bool = False
     use_boxes: bool = False  # even where the set's own protocol shows whole photos
-
-
-class Gallery(NamedTuple):
-    """What a reranker may ask of the photos that are searched, in memory or in an index."""
-
-    sketch: Callable[[int], Sketch]
-    similarities_of: Callable[[np.ndarray], np.ndarray]  # some photos' mean, to every photo
-    map: Callable[..., Iterable[Any]] = map  # parallel, where the queries are not
-
-
-class Reranker(typing.Protocol):
-    """A second look at the photos that a query finds most similar."""
-
-    def sketch(self, picture: Picture) -> Sketch: ...
-
-    def rerank(self, similarities: np.ndarray, query: Sketch, gallery: Gallery) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -93,6 +77,13 @@ class Encoder(ABC, Generic[S]):
         """What finds the keypoints that it starts from, so that their cost can be counted."""
         return None
 
+    def tokens(self) -> Tokens | None:
+        """Those of the network's tokens that it starts from, so that their cost can be counted."""
+        sizings = {recipe.feature: recipe.sizing for recipe in self.recipes()}
+        if PATCH_TOKENS in sizings:
+            return Tokens()
+        return Tokens(sizings[CLASS_TOKEN], with_patches=False) if CLASS_TOKEN in sizings else None
+
     @abstractmethod
     def fit_transform(
         self, photos: Photos, training: np.ndarray, labels: np.ndarray | None
@@ -121,7 +112,7 @@ class SearchEncoder(Encoder[Search]):
 
     def __init__(self, settings: Search) -> None:
         super().__init__(settings)
-        self.views: list[View] = []
+        self.views: list[AnyView] = []
 
     def protocol(self, has_labels: bool) -> Protocol:
         return Protocol(self.settings.hold_out)
@@ -142,8 +133,18 @@ class SearchEncoder(Encoder[Search]):
         """A row as an index holds it: the product of two is their similarity."""
         return unit_rows(row)
 
-    def reranker(self) -> Reranker | None:
+    def shown(self, picture: Picture) -> Picture:
+        """The part of a photo that `encode` looks at."""
+        return picture
+
+    def ranker(self) -> Ranker | None:
+        """What scores the photos for a query, if the product of their vectors does not."""
         return None
+
+    def needs_sketches(self) -> bool:
+        """Whether its ranker verifies geometry."""
+        ranker = self.ranker()
+        return ranker is not None and ranker.shortlist > 0
 
     def check_for_index(self) -> None:
         """Refuse settings under which an index could not rank as `evaluate` does."""

@@ -12,12 +12,20 @@ from cbirbook.retrieval import views
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import Search, SearchEncoder
 from cbirbook.retrieval.own import DESCRIPTORS
-from cbirbook.retrieval.photos import FEATURES, Detector, Feature, Photos, Picture
+from cbirbook.retrieval.photos import (
+    CLASS_TOKEN,
+    FEATURES,
+    OUR_FEATURES,
+    Detector,
+    Feature,
+    Photos,
+    Picture,
+)
 from cbirbook.retrieval.settings import Count, Registered, Settings, fitting
-from cbirbook.retrieval.views import SAMPLE_SIZE, Recipe, concatenate
+from cbirbook.retrieval.views import SAMPLE_SIZE, Recipe, View, concatenate
 
-Features = Annotated[str, Registered(lambda: [*FEATURES, *DESCRIPTORS, "all"], can_join=True)]
-FEATURES_MEANING = "the local descriptor; `all` joins our three, and `lcs+lbp` any others"
+Features = Annotated[str, Registered(lambda: [*OUR_FEATURES, *DESCRIPTORS, "all"], can_join=True)]
+FEATURES_MEANING = "the descriptor; `all` joins the SERVE paper's three, and `lcs+lbp` any others"
 
 
 def features_in(features: Features) -> list[Feature]:
@@ -73,7 +81,7 @@ class MultiView(SearchEncoder[Search]):
         return self
 
     def encode(self, picture: Picture) -> np.ndarray:
-        return self.join([view.encode(picture) for view in self.views])[0]
+        return self.join([views.embedded(view, picture) for view in self.views])[0]
 
     def fit_transform(self, photos: Photos, training: np.ndarray, labels: object) -> np.ndarray:
         """`fit` and `encode` a whole table at a time, so that the signatures can be cached."""
@@ -96,10 +104,12 @@ class MultiView(SearchEncoder[Search]):
         return sift if any(recipe.feature == "rootsift" for recipe in self.recipes()) else None
 
     def notes(self) -> list[str]:
-        learnt = {view.feature: view.signature.n_words for view in self.views}
+        with_words = [view for view in self.views if isinstance(view, View)]
+        learnt = {view.feature: view.signature.n_words for view in with_words}
         return [
             f"These photos support only {learnt.get(recipe.feature, 0)} words of {recipe.feature}, "
             f"not {recipe.signature.n_words}."
             for recipe in self.recipes()
-            if learnt.get(recipe.feature) != recipe.signature.n_words
+            if recipe.feature != CLASS_TOKEN
+            and learnt.get(recipe.feature) != recipe.signature.n_words
         ]

@@ -1,23 +1,31 @@
-"""Photos as a method meets them. Keypoints are cached; dense features are cheaper to redo."""
+"""Photos as a method meets them. Keypoints and tokens are cached; the rest is cheaper to redo."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
 
-from cbirbook.features import Keypoints, lbp, lcs, root, sift
+from cbirbook.features import Keypoints, even_lcs, inside_frame, lbp, lcs, root, sift, soft_lbp
 from cbirbook.features.keypoints import MAX_KEYPOINTS
+from cbirbook.features.network import BATCH
 from cbirbook.images import Photo
 from cbirbook.parallel import spread_map
 from cbirbook.retrieval import own
 from cbirbook.retrieval.cache import Arrays, Cache
+from cbirbook.retrieval.tokens import Tokens
 
 Output = TypeVar("Output")
 Detector = Callable[[np.ndarray], Keypoints]
-#: One of `FEATURES`, or the name of a user's descriptor.
+#: Does for a batch of pictures what is quicker than for each alone.
+Preparation = Callable[[Sequence["Picture"]], None]
+#: One of `OUR_FEATURES`, or the name of a user's descriptor.
 Feature = str
+#: The SERVE paper's.
 FEATURES = ("rootsift", "lcs", "lbp")
+PATCH_TOKENS, CLASS_TOKEN = "dinov2", "dinov2-class"
+OUR_FEATURES = (*FEATURES, "even-lcs", "soft-lbp", PATCH_TOKENS, CLASS_TOKEN)
 
 #: Words are learnt from at most this many photos.
 MAX_TRAINING_PHOTOS = 1000
@@ -29,13 +37,26 @@ class Picture:
     def __init__(self, photo: Photo, cache: Cache | None = None) -> None:
         self.photo = photo
         self.cache = cache or Cache()
+        self.tokens: dict[Tokens, np.ndarray] = {}
         self._pixels: np.ndarray | None = None
+        self._inner: Picture | None = None
+        self._is_unframed = photo.window is not None
         self._keypoints: dict[Detector, Keypoints] = {}
 
     def pixels(self) -> np.ndarray:
         if self._pixels is None:
             self._pixels = self.photo.read()
         return self._pixels
+
+    def unframed(self) -> "Picture":
+        """The picture inside this one's frame, or this one if it has none."""
+        if self._inner is None and not self._is_unframed:
+            if window := inside_frame(self.pixels()):
+                self._inner = Picture(replace(self.photo, window=window), self.cache)
+                self._inner._pixels = self._inner.photo.cut(self.pixels())
+            else:
+                self._is_unframed = True
+        return self._inner or self
 
     def keypoints(self, detector: Detector = sift) -> Keypoints:
         if detector not in self._keypoints:
@@ -57,17 +78,24 @@ class Picture:
 
 
 def describe(picture: Picture, feature: Feature, max_keypoints: int = MAX_KEYPOINTS) -> np.ndarray:
-    """A photo's local descriptors: shape (n, 128), (n, 96) or (n, 58), or a user's own.
+    """A photo's local descriptors: shape (n, 128), (n, 96), (n, 58) or (n, 384), or a user's own.
 
     RootSIFT describes only the `max_keypoints` strongest keypoints. The others lie on a grid.
     """
     if feature == "rootsift":
         return root(picture.keypoints().descriptors[:max_keypoints])
-    if feature not in FEATURES:
+    if feature == PATCH_TOKENS:
+        return Tokens().of(picture)[1:]
+    if feature not in OUR_FEATURES:
         found = picture.describe_by(feature)
         return found.descriptors if isinstance(found, Keypoints) else found
-    dense = {"lcs": lcs, "lbp": lbp}[feature]
+    dense = {"lcs": lcs, "lbp": lbp, "even-lcs": even_lcs, "soft-lbp": soft_lbp}[feature]
     return dense(picture.pixels())
+
+
+def preparation_for(feature: Feature) -> Preparation | None:
+    """What to do with a batch of pictures before `describe`."""
+    return Tokens().prepare if feature == PATCH_TOKENS else None
 
 
 @dataclass(frozen=True)
@@ -91,10 +119,51 @@ class Photos:
     def take(self, numbers: Iterable[int]) -> "Photos":
         return Photos([self.files[number] for number in numbers], self.cache)
 
-    def map(self, function: Callable[[Picture], Output], description: str) -> Iterator[Output]:
+    def unframed(self) -> "Photos":
+        """The same photos, each without any frame. Cached."""
+
+        def find() -> Arrays:
+            windows = self.map(lambda picture: picture.unframed().photo.window, "finding frames")
+            return {"windows": np.array([window or (0, 0, 0, 0) for window in windows])}
+
+        key = self.cache.key("frames", [Photos], self.digests)
+        windows = self.cache.cached(key, find)["windows"].tolist()
+        files = [
+            replace(file, window=tuple(window)) if any(window) else file
+            for file, window in zip(self.files, windows, strict=True)
+        ]
+        return Photos(files, self.cache)
+
+    def map(
+        self,
+        function: Callable[[Picture], Output],
+        description: str,
+        prepare: Preparation | None = None,
+    ) -> Iterator[Output]:
         """Yield the function of each photo, from all cores or from a cluster."""
+        everyone = range(len(self))
+        return self.map_some(everyone, lambda _, picture: function(picture), description, prepare)
+
+    def map_some(
+        self,
+        numbers: Iterable[int],
+        function: Callable[[int, Picture], Output],
+        description: str,
+        prepare: Preparation | None = None,
+    ) -> Iterator[Output]:
+        """`map` over the photos with these numbers. The function is told each one's number."""
         cache = self.cache  # so that a worker is not sent the whole list
-        return spread_map(lambda file: function(Picture(file, cache)), self.files, description)
+
+        def run(batch: list[tuple[int, Photo]]) -> list[Output]:
+            pictures = {number: Picture(file, cache) for number, file in batch}
+            if prepare:
+                prepare(list(pictures.values()))
+            return [function(number, picture) for number, picture in pictures.items()]
+
+        chosen = [(number, self.files[number]) for number in numbers]
+        size = BATCH if prepare else 1
+        batches = [chosen[start : start + size] for start in range(0, len(chosen), size)]
+        return itertools.chain.from_iterable(spread_map(run, batches, description))
 
 
 def training_photos(n_photos: int, seed: int) -> np.ndarray:
@@ -112,13 +181,11 @@ def training_sample(
     photos: Photos, feature: Feature, size: int, seed: int, max_keypoints: int = MAX_KEYPOINTS
 ) -> list[np.ndarray]:
     """About `size` descriptors, an equal share from each photo that has as many."""
-    chosen = [(number, photos.files[number]) for number in training_photos(len(photos), seed)]
+    chosen = training_photos(len(photos), seed)
     share = -(-size // len(chosen))
-    cache = photos.cache
 
-    def sample(entry: tuple[int, Photo]) -> np.ndarray:
-        number, file = entry
-        descriptors = describe(Picture(file, cache), feature, max_keypoints)
+    def sample(number: int, picture: Picture) -> np.ndarray:
+        descriptors = describe(picture, feature, max_keypoints)
         return descriptors[drawn_rows(len(descriptors), share, seed, number)]
 
-    return list(spread_map(sample, chosen, f"sampling {feature}"))
+    return list(photos.map_some(chosen, sample, f"sampling {feature}", preparation_for(feature)))

@@ -153,6 +153,8 @@ class Settings:
 
     #: Other defaults, which a setting called ``preset`` picks by name.
     PRESETS: ClassVar[Mapping[str, Mapping[str, object]]] = {}
+    #: What an index or a record means if it is older than a setting. By default, the default.
+    FORMERLY: ClassVar[Mapping[str, object]] = {}
 
     seed: Whole = fitting(0, "seeds every random choice")
 

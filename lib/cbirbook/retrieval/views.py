@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache as memoize
 from typing import Any
 
@@ -13,12 +13,26 @@ from threadpoolctl import threadpool_limits
 
 from cbirbook import datasets
 from cbirbook.features.keypoints import MAX_KEYPOINTS
+from cbirbook.features.network import WIDTH, Sizing
 from cbirbook.metrics import unit_rows
 from cbirbook.retrieval.own import code_of
-from cbirbook.retrieval.photos import Feature, Photos, Picture, describe, training_sample
+from cbirbook.retrieval.photos import (
+    CLASS_TOKEN,
+    PATCH_TOKENS,
+    Feature,
+    Photos,
+    Picture,
+    Preparation,
+    describe,
+    preparation_for,
+    training_sample,
+)
+from cbirbook.retrieval.tokens import Tokens
 from cbirbook.signatures import Signature, learn_vocabulary
 
 ROOTSIFT_DIMENSIONS = 64
+#: The principal axes that are kept. Tokens are only turned, as a Fisher vector's Gaussians need.
+_AXES = {"rootsift": ROOTSIFT_DIMENSIONS, PATCH_TOKENS: WIDTH}
 SAMPLE_SIZE = 100_000
 DESCRIPTORS_PER_WORD = 10
 _SIGNATURES_AT_ONCE = 20_000
@@ -35,6 +49,7 @@ class Recipe:
     vocabulary: str = ""  # another data set to learn on
     adapt: bool = False
     max_keypoints: int = MAX_KEYPOINTS
+    sizing: Sizing = field(default_factory=Sizing)  # all that the class token needs of a recipe
 
     @property
     def sampling(self) -> tuple[Feature, int, int, int]:
@@ -44,7 +59,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Projection:
-    """The PCA that reduces RootSIFT. Other features pass through."""
+    """The PCA of RootSIFT, or of patch tokens. Other features pass through."""
 
     mean: np.ndarray | None = None
     axes: np.ndarray | None = None
@@ -67,16 +82,51 @@ class View:
         """What its signature is made of."""
         return self.projection(describe(picture, self.feature, self.max_keypoints))
 
-    def encode(self, picture: Picture) -> np.ndarray:
-        """Shape (1, n_dimensions)."""
-        row = self.signature.transform([self.descriptors(picture)])
-        return row if self.embedding is None else self.embedding.transform(row)
+    def pooled(self, descriptors: np.ndarray) -> np.ndarray:
+        """Their signature, of shape (1, n_dimensions)."""
+        return self.signature.transform([descriptors])
+
+    def preparation(self) -> Preparation | None:
+        return preparation_for(self.feature)
+
+
+@dataclass(frozen=True)
+class TokenView:
+    """The network's class token. It is one vector already, so no signature is made of it."""
+
+    n_patches: int
+    keep_shape: bool
+    embedding: Any = None
+    feature: Feature = CLASS_TOKEN
+
+    def descriptors(self, picture: Picture) -> np.ndarray:
+        return self._tokens().of(picture)
+
+    def pooled(self, descriptors: np.ndarray) -> np.ndarray:
+        return descriptors
+
+    def preparation(self) -> Preparation | None:
+        return self._tokens().prepare
+
+    def _tokens(self) -> Tokens:
+        return Tokens(Sizing(self.n_patches, self.keep_shape), with_patches=False)
+
+
+AnyView = View | TokenView
+
+
+def embedded(view: AnyView, picture: Picture) -> np.ndarray:
+    """One photo's signature, through the view's embedding if it has one: shape (1, n_dimensions)."""
+    row = view.pooled(view.descriptors(picture))
+    return row if view.embedding is None else view.embedding.transform(row)
 
 
 @threadpool_limits.wrap(1, user_api="blas")  # so that a seed means the same on any number of cores
-def learn(photos: Photos, recipes: Sequence[Recipe]) -> list[View]:
+def learn(photos: Photos, recipes: Sequence[Recipe]) -> list[AnyView]:
     """Fit recipes that differ only in their signature and in `adapt`, on one shared sample."""
     first = recipes[0]
+    if first.feature == CLASS_TOKEN:
+        return [TokenView(*recipe.sizing) for recipe in recipes]
 
     @memoize
     def sample_of(name: str) -> list[np.ndarray]:
@@ -88,9 +138,11 @@ def learn(photos: Photos, recipes: Sequence[Recipe]) -> list[View]:
         return learn_vocabulary(projection(pooled), n_words, first.seed)
 
     pooled = np.concatenate(sample_of(first.vocabulary))
-    projection = learn_projection(pooled) if first.feature == "rootsift" else Projection()
+    projection = Projection()
+    if first.feature in _AXES:
+        projection = learn_projection(pooled, _AXES[first.feature])
     sample = list(map(projection, sample_of(first.vocabulary)))
-    views = []
+    views: list[AnyView] = []
     for recipe in recipes:
         signature = clone(recipe.signature).set_params(random_state=recipe.seed)
         signature.fit(sample, centres=words(signature.n_words))
@@ -100,11 +152,11 @@ def learn(photos: Photos, recipes: Sequence[Recipe]) -> list[View]:
     return views
 
 
-def learn_projection(descriptors: np.ndarray) -> Projection:
+def learn_projection(descriptors: np.ndarray, n_axes: int = ROOTSIFT_DIMENSIONS) -> Projection:
     """Their leading principal axes, if there are descriptors enough."""
-    if len(descriptors) <= ROOTSIFT_DIMENSIONS:
+    if len(descriptors) <= n_axes:
         return Projection()
-    pca = PCA(ROOTSIFT_DIMENSIONS, svd_solver="covariance_eigh")
+    pca = PCA(n_axes, svd_solver="covariance_eigh")
     # In float32 the axes depend on the number of threads, and k-means amplifies that.
     pca.fit(descriptors.astype(np.float64))
     return Projection(pca.mean_.astype(np.float32), pca.components_.astype(np.float32))
@@ -112,7 +164,7 @@ def learn_projection(descriptors: np.ndarray) -> Projection:
 
 def affordable(photos: Photos, recipe: Recipe) -> Recipe | None:
     """The recipe with as many words as these photos can support, or None if they support none."""
-    if recipe.vocabulary:
+    if recipe.vocabulary or recipe.feature == CLASS_TOKEN:
         return recipe
     counts = (
         len(describe(photos[number], recipe.feature, recipe.max_keypoints))
@@ -128,15 +180,16 @@ def affordable(photos: Photos, recipe: Recipe) -> Recipe | None:
     return replace(recipe, signature=clone(recipe.signature).set_params(n_words=n_words))
 
 
-def encode(photos: Photos, views: Sequence[View]) -> list[np.ndarray]:
+def encode(photos: Photos, views: Sequence[AnyView]) -> list[np.ndarray]:
     """Every photo's signature in each of the views that one call of `learn` gave."""
 
     def encode_one(picture: Picture) -> list[np.ndarray]:
         descriptors = views[0].descriptors(picture)
-        return [view.signature.transform([descriptors])[0] for view in views]
+        return [view.pooled(descriptors)[0] for view in views]
 
     tables = [np.empty((len(photos), len(row)), np.float32) for row in encode_one(photos[0])]
-    for number, rows in enumerate(photos.map(encode_one, f"encoding {views[0].feature}")):
+    encoded = photos.map(encode_one, f"encoding {views[0].feature}", views[0].preparation())
+    for number, rows in enumerate(encoded):
         for table, row in zip(tables, rows, strict=True):
             table[number] = row
     return tables
@@ -156,7 +209,8 @@ def prepare(photos: Photos, recipes: Sequence[Recipe]) -> None:
     for recipe in recipes:
         key = _key(photos, photos, recipe)
         if key is not None and photos.cache.load(key) is None:
-            batches.setdefault((recipe.sampling, recipe.vocabulary), {})[key] = recipe
+            shared = (recipe.sampling, recipe.vocabulary, recipe.sizing)
+            batches.setdefault(shared, {})[key] = recipe
     step = max(1, _SIGNATURES_AT_ONCE // len(photos))
     for batch in batches.values():
         for start in range(0, len(batch), step):
@@ -182,5 +236,5 @@ def _key(photos: Photos, known: Photos, recipe: Recipe) -> str | None:
         borrowed,
         kind.__name__,
         recipe.signature.get_params(),
-        [recipe.sampling, recipe.adapt],
+        [recipe.sampling, recipe.adapt, recipe.sizing],
     )

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,12 @@ import numpy as np
 
 from cbirbook.files import replacing
 from cbirbook.images import ImageError, Photo, find_files, is_image, left_out
-from cbirbook.parallel import parallel_map
+from cbirbook.parallel import on_this_machine, parallel_map
 from cbirbook.reranking import Sketch
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.fingerprint import fingerprint
 from cbirbook.retrieval.method import SearchEncoder
-from cbirbook.retrieval.photos import Photos, training_photos
+from cbirbook.retrieval.photos import Photos, Picture, training_photos
 from cbirbook.search import probe
 from cbirbook.search.encoders import index_encoder
 from cbirbook.search.storage import IndexFile, IndexWriter
@@ -104,7 +104,9 @@ def _build(
     kept = same_method if not outgrown and _can_keep(same_method, encoder) else None
     for entry in entries:
         entry["learnt"] = kept is None or entry["digest"] in known
-    photos = Photos([Photo(folder / entry["path"]) for entry in entries], Cache(only=["keypoints"]))
+    # Learning passes over its photos several times, and the network should see each once.
+    cache = Cache(only=["keypoints"], private=[] if kept else ["tokens"])
+    photos = Photos([Photo(folder / entry["path"]) for entry in entries], cache)
     if kept:
         encoder.views = kept.encoder.views
     else:
@@ -188,15 +190,25 @@ def _write_photos(
 ) -> list[str]:
     """Add each photo's vector and sketch, from `old` where it has them. Return any notes."""
     places = {entry["digest"]: number for number, entry in enumerate(old.photos)} if old else {}
-    reranker = encoder.reranker()
+    stored = {
+        file: places[entry["digest"]]
+        for file, entry in zip(photos.files, entries, strict=True)
+        if entry["digest"] in places
+    }
+    needs_sketches = encoder.needs_sketches()
+    tokens = encoder.tokens()
     stretches = []  # how much longer each new row is than its vector
 
-    def encode(number: int) -> tuple[np.ndarray, float, Sketch | None]:
-        picture = photos[number]
-        place = places.get(entries[number]["digest"])
+    def prepare(pictures: Sequence[Picture]) -> None:
+        if tokens:
+            new = [picture for picture in pictures if picture.photo not in stored]
+            tokens.prepare(list(map(encoder.shown, new)))
+
+    def encode(picture: Picture) -> tuple[np.ndarray, float, Sketch | None]:
+        place = stored.get(picture.photo)
         if old and place is not None:
             row, scale = old.rows[place], old.scales[place]
-            if reranker and old.has_sketches:
+            if needs_sketches and old.has_sketches:
                 return row, scale, old.sketch(place)
         else:
             encoded = encoder.encode(picture)
@@ -204,10 +216,11 @@ def _write_photos(
             row, scale = quantize(vector)
             if scale:
                 stretches.append(np.linalg.norm(encoded) / np.linalg.norm(vector))
-        return row, scale, reranker.sketch(picture) if reranker else None
+        return row, scale, Sketch.of(encoder.shown(picture).keypoints()) if needs_sketches else None
 
     rows, scales, written = [], [], set()
-    results = parallel_map(encode, range(len(photos)), "indexing")
+    with on_this_machine():
+        results = photos.map(encode, "indexing", prepare if tokens else None)
     for entry, (row, scale, sketch) in zip(entries, results, strict=True):
         rows.append(row)
         scales.append(scale)

@@ -9,12 +9,13 @@ import numpy as np
 
 from cbirbook.images import Photo
 from cbirbook.parallel import parallel_map
+from cbirbook.reranking import Sketch
 from cbirbook.retrieval.cache import Cache
-from cbirbook.retrieval.method import Gallery
 from cbirbook.retrieval.photos import Picture
+from cbirbook.retrieval.ranking import Gallery
 from cbirbook.search import probe
 from cbirbook.search.storage import IndexFile
-from cbirbook.search.vectors import similarities
+from cbirbook.search.vectors import products, similarities
 
 
 class Hit(NamedTuple):
@@ -48,8 +49,8 @@ class PhotoIndex:
     def search(self, query: str | os.PathLike[str], top: int = 10) -> list[Hit]:
         """The photos most like `query`, best first. The query need not be in the index.
 
-        With `best`, a score is in standard deviations above that of unrelated photos. With the
-        other methods it is a cosine. Blank photos are never returned.
+        With `best`, `dinov2` and `hybrid`, a score is in standard deviations above that of unrelated
+        photos. With the other methods it is a cosine. Blank photos are never returned.
         """
         if top < 1:
             raise ValueError(f"top must be at least 1, not {top}")
@@ -59,18 +60,22 @@ class PhotoIndex:
         vector = file.encoder.vector(file.encoder.encode(picture))
         if not vector.any():
             raise ValueError(f"{query} is blank or tiny: it has nothing to search by")
-        scores = similarities(file.rows, file.scales, vector)
-        if reranker := file.encoder.reranker():
-            on_all_cores = partial(parallel_map, description="verifying")
-            gallery = Gallery(file.sketch, self._similarities_of, on_all_cores)
-            scores = reranker.rerank(scores, reranker.sketch(picture), gallery)
+        scores = self._scores(vector, file.encoder.shown(picture))
         return [
             Hit(file.folder / file.photos[number]["path"], float(scores[number]))
             for number in np.argsort(-scores, kind="stable")[:top]
             if np.isfinite(scores[number])
         ]
 
-    def _similarities_of(self, numbers: np.ndarray) -> np.ndarray:
+    def _scores(self, vector: np.ndarray, picture: Picture) -> np.ndarray:
         file = self._file
-        mean = file.scales[numbers] @ file.rows[numbers] / len(numbers)
-        return similarities(file.rows, file.scales, mean)
+        if (ranker := file.encoder.ranker()) is None:
+            return similarities(file.rows, file.scales, vector)
+        gallery = Gallery(
+            products=partial(products, file.rows, file.scales),
+            mean_of=lambda numbers: file.scales[numbers] @ file.rows[numbers] / len(numbers),
+            sketch=file.sketch,
+            map=partial(parallel_map, description="verifying"),
+        )
+        sketch = Sketch.of(picture.keypoints()) if file.has_sketches else None
+        return ranker.scores(vector, sketch, gallery)

@@ -8,18 +8,20 @@ from scipy.ndimage import gaussian_filter
 
 from cbirbook.features import Keypoints
 from cbirbook.retrieval import own
-from cbirbook.retrieval.views import View
+from cbirbook.retrieval.views import AnyView, View
 
 _TOLERANCE = 0.02  # of an answer's length, which is far more than another processor's rounding
 _SIDE = 256
 _N_DESCRIPTORS = 1000
 
 
-def answers(views: Sequence[View]) -> list[np.ndarray]:
+def answers(views: Sequence[AnyView]) -> list[np.ndarray]:
     """What each piece of a user's code makes of fixed input. There are none if all the code is ours."""
     generator = np.random.RandomState(0)  # unlike a Generator's, its numbers are fixed for good
     found = []
     for view in views:
+        if not isinstance(view, View):
+            continue
         if view.feature in own.DESCRIPTORS:
             found.append(_of_a_picture(view.feature, generator))
         if not type(view.signature).__module__.startswith("cbirbook.signatures."):
@@ -29,7 +31,7 @@ def answers(views: Sequence[View]) -> list[np.ndarray]:
     return found
 
 
-def repeatable(views: Sequence[View]) -> list[np.ndarray]:
+def repeatable(views: Sequence[AnyView]) -> list[np.ndarray]:
     """`answers`, unless they differ from call to call, and so could prove nothing."""
     first = answers(views)
     return first if agree(first, answers(views)) else []

@@ -17,13 +17,14 @@ from cbirbook.manifold import MultiGraphEmbedding
 from cbirbook.manifold.graph import Graph, Spectrum
 from cbirbook.reranking import Whitening
 from cbirbook.retrieval.method import Method, SearchEncoder
-from cbirbook.retrieval.views import Projection, View
+from cbirbook.retrieval.views import Projection, TokenView, View
 from cbirbook.search.encoders import held_out
 from cbirbook.signatures import SERVE, VLAD, BoVW, FisherVector, Signature
 
 #: For each class, by its name in the file: what it learns, besides its constructor's parameters.
 FIELDS: dict[str, tuple[type, str]] = {
     "View": (View, ""),
+    "TokenView": (TokenView, ""),
     "Projection": (Projection, ""),
     "Graph": (Graph, ""),
     "Spectrum": (Spectrum, ""),
@@ -90,7 +91,7 @@ def restore(
 
     def encoder_of(method: Method) -> SearchEncoder[Any]:
         stored = restored(described["fields"]["settings"]) | {"hold_out": True}
-        return held_out(method, _still_valid(stored, method))
+        return held_out(method, _still_valid({**method.settings.FORMERLY, **stored}, method))
 
     encoder = encoder_of(METHODS[name]) if name in METHODS else None
     views = restored(described["fields"]["views"])

@@ -87,7 +87,7 @@ class IndexFile:
             self.scales = self._array("scales")
             if not len(self.photos) == len(self.rows) == len(self.scales):
                 raise ValueError("its lists of photos and of vectors differ")
-        self.has_sketches = self.encoder.reranker() is not None
+        self.has_sketches = self.encoder.needs_sketches()
 
     def sketch(self, number: int) -> Sketch:
         with self._reading():

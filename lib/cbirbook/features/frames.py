@@ -1,0 +1,68 @@
+"""Find the picture inside a screenshot, a letterbox or a border."""
+
+import numpy as np
+
+from cbirbook.features.pixels import as_grey
+from cbirbook.images import Window
+
+#: A line is plain if this share of its pixels lies within so many grey levels of its median.
+_PLAIN_SHARE, _PLAIN_LEVELS = 0.95, 1
+#: An edge is sharp if this share of its length steps by more than so many grey levels.
+_SHARP_SHARE, _SHARP_LEVELS = 0.7, 16
+_RINGING = 8  # JPEG smears an edge over a block of so many pixels
+_LEAST_AREA, _LEAST_SIDE = 0.1, 64
+
+
+def inside_frame(image: np.ndarray) -> Window | None:
+    """Where the picture lies, as ``(x0, y0, x1, y1)``, or None if it has no frame.
+
+    A frame has rows or columns of one colour, with at most thin lines of text between them, and
+    meets the picture in a straight, sharp edge. A clear sky is plain too, but has no such edge.
+    """
+    grey = as_grey(image).astype(np.int16)
+    height, width = grey.shape
+    y0, y1 = _busy_span(grey)
+    x0, x1 = _busy_span(grey[y0:y1].T)
+    start, end = _busy_span(grey[y0:y1, x0:x1])  # side bars of another colour hid plain rows
+    y0, y1 = y0 + start, y0 + end
+    is_large = (x1 - x0) * (y1 - y0) >= _LEAST_AREA * height * width
+    if not is_large or min(x1 - x0, y1 - y0) < _LEAST_SIDE:
+        return None
+    columns, rows = grey[:, x0:x1], grey[y0:y1].T
+    edges = [
+        _sharp_edge(rows, x0),
+        _sharp_edge(columns, y0),
+        _sharp_edge(rows[::-1], width - x1),
+        _sharp_edge(columns[::-1], height - y1),
+    ]
+    if not any(edges):
+        return None
+    left, top, right, bottom = edges
+    return (
+        left or x0,
+        top or y0,
+        width - right if right else x1,
+        height - bottom if bottom else y1,
+    )
+
+
+def _busy_span(lines: np.ndarray) -> tuple[int, int]:
+    """From the first to the last long run of lines that are not plain, so a collage stays whole."""
+    medians = np.median(lines[:, ::8], axis=1, keepdims=True)
+    is_plain = (np.abs(lines - medians) <= _PLAIN_LEVELS).mean(axis=1) >= _PLAIN_SHARE
+    changes = np.flatnonzero(np.diff(is_plain, prepend=True, append=True))
+    starts, ends = changes[::2], changes[1::2]
+    if not len(starts):
+        return 0, len(lines)
+    lengths = ends - starts
+    is_long = 3 * lengths >= lengths.max()
+    return int(starts[is_long][0]), int(ends[is_long][-1])
+
+
+def _sharp_edge(lines: np.ndarray, start: int) -> int:
+    """The first line past a sharp edge that lies near `start`, or 0 if there is none."""
+    if start == 0:
+        return 0
+    near = lines[start - 1 : start + _RINGING + 1]
+    is_sharp = (np.abs(near[2:] - near[:-2]) > _SHARP_LEVELS).mean(axis=1) >= _SHARP_SHARE
+    return start + int(is_sharp.argmax()) + 1 if is_sharp.any() else 0

@@ -1,0 +1,54 @@
+"""Join a query's similarities in several views, each on the scale that this query gives it."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+#: The balanced scale counts as so many photos, and so steadies that of a small collection.
+_PRIOR_PHOTOS = 5
+_LEAST_SPREAD = 0.2  # or a collection of mostly copies would divide by 0
+_DEVIATIONS_PER_MAD = 1.4826  # in a normal distribution
+
+
+def standard_scores(similarities: np.ndarray) -> np.ndarray:
+    """How many standard deviations each photo lies above the usual one, for one query.
+
+    The median and the median absolute deviation stand for the mean and the deviation, as the
+    query's matches would distort those.
+
+    Parameters
+    ----------
+    similarities : ndarray of shape (n_images,)
+        From a balanced view, so that over all queries their deviation is 1. −inf stays −inf.
+    """
+    ranked = similarities[np.isfinite(similarities)].astype(np.float64)
+    if not len(ranked):
+        return similarities.astype(np.float64)
+    median = np.median(ranked)
+    spread = _DEVIATIONS_PER_MAD * np.median(np.abs(ranked - median))
+    trust = len(ranked) / (len(ranked) + _PRIOR_PHOTOS)
+    steady_spread = np.sqrt(trust * spread**2 + (1 - trust))
+    return (similarities - trust * median) / max(steady_spread, _LEAST_SPREAD)
+
+
+def fuse(similarities: np.ndarray, weights: ArrayLike) -> np.ndarray:
+    """The `standard_scores` of the weighted sum of each view's.
+
+    Parameters
+    ----------
+    similarities : ndarray of shape (n_views, n_images)
+    weights : array-like of shape (n_views,)
+    """
+    shares = np.asarray(weights) / np.linalg.norm(weights)
+    pairs = zip(shares, similarities, strict=True)
+    parts = [share * standard_scores(view) for share, view in pairs if share]
+    return standard_scores(np.sum(parts, axis=0))
+
+
+def in_two_tiers(close: np.ndarray, broad: np.ndarray, standout: float) -> np.ndarray:
+    """Keep the `close` scores that exceed `standout`, and order the rest below them by `broad`.
+
+    Whitened similarities single out other shots of one scene, but where the subjects are few, the
+    axes that whitening shrinks are the subjects. Unwhitened ones then order all the rest better.
+    """
+    below = standout * np.tanh(broad / standout)  # near `broad` itself for unrelated photos
+    return np.where((close > standout) | np.isneginf(close), close, below)
