@@ -24,6 +24,7 @@ HOLIDAYS, UKBENCH, UCID = "Holidays-811", "UKBench-800", "UCID-500"
 SIVAL, GROCERY = "SIVAL-240", "Grocery-1356"
 #: The benchmarks on which a query looks for other shots of the same thing.
 INSTANCE_SETS = ("holidays", "ukbench", "ucid")
+EVERY_SET = (*INSTANCE_SETS, "sival", "grocery")
 #: Longest sides at which UKBench is rerun: its own 640 pixels, that of our Holidays, and less.
 SIDES = (MAX_SIDE, 400, 256)
 

@@ -19,6 +19,9 @@ class Variant:
         self.title = title
         self.settings = settings
 
+    def __repr__(self) -> str:
+        return f"Variant({self.id!r}, {self.title!r}, **{self.settings!r})"
+
 
 @dataclass(frozen=True)
 class Reading:

@@ -36,6 +36,7 @@ _LOOKS = {
     "asmk": ("#005A4E", "p"),
     "best": (BLACK, "*"),
     "dinov2": ("#7F3C00", "X"),
+    "hybrid": ("#A50F5E", "d"),
 }
 _FEATURES = {"sift": "SIFT", "surf": "SURF", "rootsift": "RootSIFT", "lcs": "LCS", "lbp": "LBP"}
 

@@ -20,6 +20,9 @@ from cbirbook.retrieval.ranking import Gallery, Part, Ranker
 from cbirbook.retrieval.settings import Positive, Whole, fitting, querying
 
 SHORTLIST_MEANING = "the most similar photos, whose geometry is verified"
+STANDOUT_MEANING = (
+    "photos that score less are ordered with no axis shrunk; with `none`, no photo is"
+)
 _SKETCH_BYTES = MAX_POINTS * (8 + 128)
 _SKETCHES_IN_MEMORY = 2000
 
@@ -32,9 +35,7 @@ class FusedSettings(SearchSettings):
         True, "put the views' similarities on one scale; `per_query` and `standout` need it"
     )
     per_query: bool = querying(True, "set each view's scale anew for each query, and weigh them")
-    standout: Positive | None = querying(
-        4.0, "photos that score less are ordered with no axis shrunk; with `none`, no photo is"
-    )
+    standout: Positive | None = querying(4.0, STANDOUT_MEANING)
     shortlist: Whole = querying(30, SHORTLIST_MEANING)
     skip_stamps: bool = querying(True, "a shared watermark or date stamp verifies nothing")
     expand: bool = querying(True, "also search with the photos that were verified, or stand out")

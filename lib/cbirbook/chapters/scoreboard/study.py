@@ -2,12 +2,14 @@
 
 from functools import partial
 
-from cbirbook.chapters import INSTANCE_SETS
+from cbirbook.chapters import EVERY_SET, INSTANCE_SETS
+from cbirbook.chapters.scoreboard import cases
 from cbirbook.datasets import Dataset
 from cbirbook.experiments import METHODS, records
 from cbirbook.experiments.costs import timed
 from cbirbook.experiments.evaluation import encoder_for
 from cbirbook.experiments.plan import SEEDS, Experiment, Variant, cumulative, grid, variants
+from cbirbook.retrieval.methods.best import BestSettings
 
 #: In the order in which the book meets them.
 BOARD = [
@@ -23,23 +25,46 @@ BOARD = [
     "asmk",
     "best",
     "dinov2",
+    "hybrid",
 ]
+#: Those that are also recorded with three seeds, and with their queries unseen.
+FINALISTS = ["best", "dinov2", "hybrid"]
 
-_PLAIN = {
+_FIXED = dict(BestSettings.FORMERLY)
+_PLAIN = _FIXED | {
     "sift_signature": "serve",
     "sift_words": 64,
     "n_axes": 0,
     "balance": False,
     "shortlist": 0,
+    "expand": False,
 }
+_DEFAULTS = BestSettings().plain()
+
+
+def _step(id: str, title: str, *names: str) -> Variant:
+    """The step that gives these settings their defaults."""
+    return Variant(id, title, **{name: _DEFAULTS[name] for name in names})
+
+
 _STEPS = [
     Variant("centred", "three SERVE views, centred", **_PLAIN),
-    Variant("balanced", "views balanced", balance=True),
-    Variant("shrunk", "leading axes shrunk", n_axes=16),
-    Variant("fisher", "IFV for RootSIFT", sift_signature="fisher"),
-    Variant("more-words", "256 words for RootSIFT", sift_words=256),
-    Variant("verified", "shortlist verified", shortlist=30, expand=False),
-    Variant("expanded", "query expanded", expand=True),
+    _step("fisher", "IFV with 256 words for RootSIFT", "sift_signature", "sift_words"),
+    _step("steady", "steady colour and texture", "features"),
+    _step("per-query", "views scaled for each query", "balance", "per_query"),
+    _step("shrunk", "leading axes shrunk", "n_axes"),
+    _step("tiers", "two tiers", "standout"),
+    _step("verified", "shortlist verified", "shortlist"),
+    _step("expanded", "query expanded", "expand", "expand_weight"),
+    _step("unstamped", "stamps and frames left out", "skip_stamps", "trim"),
+]
+_ON_CASES = [
+    Variant("fixed", "best, with no rule that adapts", method="best", **_FIXED),
+    Variant("best", "best", method="best"),
+]
+_NETWORKS_ON_CASES = [
+    Variant("dinov2", "DINOv2", method="dinov2"),
+    Variant("hybrid", "hybrid", method="hybrid"),
 ]
 _MATCHING = [
     Variant("words", "the words alone, by tf-idf", method="he", max_distance=64, geometry=False),
@@ -64,13 +89,29 @@ EXPERIMENTS = [
     *(
         Experiment(
             method,
-            [*INSTANCE_SETS, "sival", "grocery"],
+            EVERY_SET,
             measure=partial(score_and_cost, method),
             installed=METHODS[method].is_installed,
         )
         for method in BOARD
     ),
+    *(
+        Experiment(
+            f"{method}-seeds",
+            EVERY_SET,
+            grid(method, seed=SEEDS[1:]) + grid(method, seed=SEEDS, hold_out=True),
+            installed=METHODS[method].is_installed,
+        )
+        for method in FINALISTS
+    ),
     Experiment("matching", INSTANCE_SETS, variants(_MATCHING, seed=SEEDS)),
     Experiment("matching-tuning", ["holidays"], _MATCHING_TUNING),
-    Experiment("steps", ["holidays"], variants(cumulative(_STEPS), method="best")),
+    Experiment("steps", ["holidays", "sival"], variants(cumulative(_STEPS), method="best")),
+    Experiment("cases", ["holidays"], measure=partial(cases.scores, variants(_ON_CASES))),
+    Experiment(
+        "cases-network",
+        ["holidays"],
+        measure=partial(cases.scores, variants(_NETWORKS_ON_CASES)),
+        installed=METHODS["hybrid"].is_installed,
+    ),
 ]

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
+from cbirbook.retrieval.fused import STANDOUT_MEANING
 from cbirbook.retrieval.method import Method
 from cbirbook.retrieval.methods.best import Best, BestSettings
 from cbirbook.retrieval.methods.signatures import SIGNATURES, SignatureName
 from cbirbook.retrieval.multiview import FEATURES_MEANING, Features
 from cbirbook.retrieval.photos import CLASS_TOKEN, PATCH_TOKENS, Feature
-from cbirbook.retrieval.settings import Count, fitting
+from cbirbook.retrieval.settings import Count, Positive, fitting, querying
 from cbirbook.signatures import Signature
 
 
@@ -19,6 +20,7 @@ class HybridSettings(BestSettings):
 
     n_words: Count = fitting(64, "the words of each descriptor but RootSIFT and the patch tokens")
     features: Features = fitting(f"{PATCH_TOKENS}+{CLASS_TOKEN}+rootsift", FEATURES_MEANING)
+    standout: Positive | None = querying(5.0, STANDOUT_MEANING)
     patch_signature: SignatureName = fitting("fisher", "the signature of the patch tokens")
     patch_words: Count = fitting(16, "the words of the patch tokens")
 

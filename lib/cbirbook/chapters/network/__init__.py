@@ -1,0 +1,1 @@
+"""The papers' ideas on the features of a pretrained network."""
