@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 #: The balanced scale counts as so many photos, and so steadies that of a small collection.
-_PRIOR_PHOTOS = 5
+_PRIOR_PHOTOS = 20
 _LEAST_SPREAD = 0.2  # or a collection of mostly copies would divide by 0
 _DEVIATIONS_PER_MAD = 1.4826  # in a normal distribution
 
@@ -31,16 +31,17 @@ def standard_scores(similarities: np.ndarray) -> np.ndarray:
 
 
 def fuse(similarities: np.ndarray, weights: ArrayLike) -> np.ndarray:
-    """The `standard_scores` of the weighted sum of each view's.
+    """The `standard_scores` of the weighted mean of each view's.
 
     Parameters
     ----------
     similarities : ndarray of shape (n_views, n_images)
     weights : array-like of shape (n_views,)
+        Each above 0.
     """
-    shares = np.asarray(weights) / np.linalg.norm(weights)
+    shares = np.asarray(weights) / np.sum(weights)
     pairs = zip(shares, similarities, strict=True)
-    parts = [share * standard_scores(view) for share, view in pairs if share]
+    parts = [share * standard_scores(view) for share, view in pairs]
     return standard_scores(np.sum(parts, axis=0))
 
 
@@ -50,5 +51,7 @@ def in_two_tiers(close: np.ndarray, broad: np.ndarray, standout: float) -> np.nd
     Whitened similarities single out other shots of one scene, but where the subjects are few, the
     axes that whitening shrinks are the subjects. Unwhitened ones then order all the rest better.
     """
-    below = standout * np.tanh(broad / standout)  # near `broad` itself for unrelated photos
+    below = standout * np.sin(
+        np.arctan(broad / standout)
+    )  # about `broad` itself, where it is small
     return np.where((close > standout) | np.isneginf(close), close, below)

@@ -1,9 +1,11 @@
 """Verify a shortlist without being fooled by a watermark, a date stamp or an app's buttons."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cbirbook.reranking.geometry import CHANCE, Matches, Sketch
 
@@ -11,8 +13,8 @@ from cbirbook.reranking.geometry import CHANCE, Matches, Sketch
 GRID = 8
 #: A stamp has at least this share of its inliers exactly in place.
 EXACT_SHARE = 0.7
-#: What is exact in this share of a photo's cells is a copy of the photo, and no stamp.
-COPY_SHARE = 0.5
+#: What is exact in a square of so many cells a side is a piece of the picture, and no stamp.
+BLOCK = 3
 _TOLERANCE = 0.5  # pixels, in a photo of `_SIDE`; more in a larger one
 _SIDE = 400
 _MOST_STAMPS = 3
@@ -25,8 +27,8 @@ def count_unstamped(
     """`count_inliers` with each of the others, leaving out the parts of the query that are stamps.
 
     Two shots of a scene differ a little in perspective. A stamp is pasted: it is upright, agrees
-    to within a pixel, and covers a small part of both photos. What is a stamp in one pair is
-    ignored in all, as it matches less exactly on some backgrounds.
+    to within a pixel, and is small or thin, unlike the overlap of two crops. What is a stamp in
+    one pair is ignored in all, as it matches less exactly on some backgrounds.
 
     Parameters
     ----------
@@ -36,36 +38,40 @@ def count_unstamped(
         Like the built-in one, which it may replace to use several cores.
     """
 
-    def look(other: Sketch) -> tuple[Matches, Matches, set[int]]:
-        matches = Matches.of(query, other)
-        inliers = matches.inliers()
-        return matches, inliers, _stamped_cells(matches, inliers, query, other)
-
-    looked = list(map(look, others))
-    stamped = set().union(*(cells for _, _, cells in looked))
+    pairs = list(map(partial(_pair, query), others))
+    stamped = set().union(*(pair.stamped for pair in pairs))
     counts = []
-    for matches, inliers, _ in looked:
-        if stamped:
-            inliers = _outside(stamped, matches, query).inliers()
+    for pair in pairs:
+        inliers = pair.inliers
+        if stamped and not pair.is_copy:
+            inliers = _outside(stamped, pair.matches, query).inliers()
         counts.append(inliers.n_places)
     return np.array(counts, int)
 
 
-def _stamped_cells(matches: Matches, inliers: Matches, query: Sketch, other: Sketch) -> set[int]:
-    """The query's cells that hold a stamp which the other photo has too."""
+class _Pair(NamedTuple):
+    matches: Matches
+    inliers: Matches
+    stamped: set[int]  # the query's cells that hold a stamp which the other photo has too
+    is_copy: bool = False  # of the whole query, or of a part
+
+
+def _pair(query: Sketch, other: Sketch) -> _Pair:
+    matches = Matches.of(query, other)
+    pair = _Pair(matches, matches.inliers(), set())
     tolerance = _TOLERANCE * max(1, float(query.frames[:, :2].max(initial=0)) / _SIDE)
-    stamped: set[int] = set()
+    inliers = pair.inliers
     for _ in range(_MOST_STAMPS):  # a bar at the top and one at the bottom may shift differently
         if inliers.n_places <= CHANCE:
             break
         exact = _exactly_in_place(inliers, tolerance)
         if exact.n_places < max(CHANCE, EXACT_SHARE * inliers.n_places):
             break
-        if max(_coverage(exact.here, query), _coverage(exact.there, other)) >= COPY_SHARE:
-            break
-        stamped.update(_cells(exact.here, query).tolist())
-        inliers = _outside(stamped, matches, query).inliers()
-    return stamped
+        if _is_a_picture(exact.here, query) or _is_a_picture(exact.there, other):
+            return pair._replace(inliers=inliers, is_copy=True)
+        pair.stamped.update(_cells(exact.here, query).tolist())
+        inliers = _outside(pair.stamped, matches, query).inliers()
+    return pair
 
 
 def _exactly_in_place(matches: Matches, tolerance: float) -> Matches:
@@ -87,9 +93,12 @@ def _outside(cells: set[int], matches: Matches, query: Sketch) -> Matches:
     return matches[~np.isin(_cells(matches.here, query), list(cells))]
 
 
-def _coverage(frames: np.ndarray, photo: Sketch) -> float:
-    """The share of the photo's cells with a keypoint that hold one of these."""
-    return len(np.unique(_cells(frames, photo))) / len(np.unique(_cells(photo.frames, photo)))
+def _is_a_picture(frames: np.ndarray, photo: Sketch) -> bool:
+    """Whether these keypoints fill a block of cells, or half of the photo. Text is thinner."""
+    is_held = np.isin(np.arange(GRID * GRID), _cells(frames, photo)).reshape(GRID, GRID)
+    blocks = sliding_window_view(is_held, (BLOCK, BLOCK)).sum(axis=(2, 3))
+    n_with_keypoints = len(np.unique(_cells(photo.frames, photo)))
+    return bool(blocks.max() > BLOCK * (BLOCK - 1) or 2 * is_held.sum() >= n_with_keypoints)
 
 
 def _cells(frames: np.ndarray, photo: Sketch) -> np.ndarray:

@@ -16,13 +16,10 @@ from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import Distances, SearchSettings
 from cbirbook.retrieval.multiview import MultiView
 from cbirbook.retrieval.photos import Detector, Feature, Photos, Picture
-from cbirbook.retrieval.ranking import Gallery, Part, Ranker
+from cbirbook.retrieval.ranking import Gallery, Ranker
 from cbirbook.retrieval.settings import Positive, Whole, fitting, querying
 
 SHORTLIST_MEANING = "the most similar photos, whose geometry is verified"
-STANDOUT_MEANING = (
-    "photos that score less are ordered with no axis shrunk; with `none`, no photo is"
-)
 _SKETCH_BYTES = MAX_POINTS * (8 + 128)
 _SKETCHES_IN_MEMORY = 2000
 
@@ -35,7 +32,9 @@ class FusedSettings(SearchSettings):
         True, "put the views' similarities on one scale; `per_query` and `standout` need it"
     )
     per_query: bool = querying(True, "set each view's scale anew for each query, and weigh them")
-    standout: Positive | None = querying(4.0, STANDOUT_MEANING)
+    standout: Positive | None = querying(
+        4.0, "photos that score less are ordered with no axis shrunk; with `none`, no photo is"
+    )
     shortlist: Whole = querying(30, SHORTLIST_MEANING)
     skip_stamps: bool = querying(True, "a shared watermark or date stamp verifies nothing")
     expand: bool = querying(True, "also search with the photos that were verified, or stand out")
@@ -48,9 +47,9 @@ Fusing = TypeVar("Fusing", bound=FusedSettings)
 class Fused(MultiView[Fusing]):
     embeds = True
 
-    def weights(self, feature: Feature) -> tuple[float, float]:
-        """What a view counts for in finding other shots of a scene, and in ordering the rest."""
-        return 1, 1
+    def weight(self, feature: Feature) -> float:
+        """What the view of this feature counts for."""
+        return 1
 
     def shown(self, picture: Picture) -> Picture:
         return picture.unframed() if self.settings.trim else picture
@@ -72,6 +71,7 @@ class Fused(MultiView[Fusing]):
         return super().encode(self.shown(picture))
 
     def fit_transform(self, photos: Photos, training: np.ndarray, labels: object) -> np.ndarray:
+        """The signatures come from the cache, so only the whitenings are kept, for `distances`."""
         photos = self.all_shown(photos)
         self._whitenings = {}
         blocks = []
@@ -115,22 +115,11 @@ class Fused(MultiView[Fusing]):
 
         return lambda queries: np.array(list(parallel_map(from_query, queries.tolist(), "ranking")))
 
-    def notes(self) -> list[str]:
-        former = self.settings.FORMERLY
-        notes = super().notes()
-        if former and former.items() <= self.settings.plain().items():
-            notes.append(
-                "This index keeps the settings of an earlier release. Today's rank better: "
-                "to get them, delete the index and make it again."
-            )
-        return notes
-
     def _ranker(self, whitenings: dict[Feature, Whitening]) -> Ranker:
-        parts = [Part(fitted, *self.weights(feature)) for feature, fitted in whitenings.items()]
         steps = self.settings.taken_by(Ranker)
         if not self.settings.balance:  # both count in standard deviations
             steps |= {"per_query": False, "standout": None}
-        return Ranker(parts, **steps)
+        return Ranker(list(whitenings.values()), list(map(self.weight, whitenings)), **steps)
 
 
 def _products(

@@ -37,7 +37,7 @@ class Picture:
     def __init__(self, photo: Photo, cache: Cache | None = None) -> None:
         self.photo = photo
         self.cache = cache or Cache()
-        self.tokens: dict[Tokens, np.ndarray] = {}
+        self.tokens: dict[object, np.ndarray] = {}  # filled by `Tokens`
         self._pixels: np.ndarray | None = None
         self._inner: Picture | None = None
         self._is_unframed = photo.window is not None

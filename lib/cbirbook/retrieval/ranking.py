@@ -38,19 +38,12 @@ class Gallery(NamedTuple):
     map: Callable[..., Iterable[Any]] = map
 
 
-class Part(NamedTuple):
-    """A view, and what it counts for in finding other shots of a scene, and in ordering the rest."""
-
-    whitening: Whitening
-    close_weight: float
-    broad_weight: float
-
-
 @dataclass(frozen=True)
 class Ranker:
-    """The fields after `parts` are the settings of `best` that have those names."""
+    """Each view's whitening and weight, and then the settings of `best` that have these names."""
 
-    parts: Sequence[Part]
+    whitenings: Sequence[Whitening]
+    weights: Sequence[float]
     per_query: bool
     standout: float | None
     shortlist: int
@@ -67,12 +60,12 @@ class Ranker:
             return self._verified(whitened, sketch, gallery, itself)
         whitened, restored = self._products(gallery, vector, self._restored(vector))
         close = self._verified(whitened, sketch, gallery, itself)
-        broad = self._broad(restored)
+        broad = self._joined(restored)
         standouts = np.flatnonzero(close > self.standout)
         standouts = standouts[standouts != itself]
         if self.expand and len(standouts):
             (theirs,) = self._products(gallery, self._restored(gallery.mean_of(standouts)))
-            broad = (broad + self._broad(theirs)) / 2
+            broad = (broad + self._joined(theirs)) / 2
         scores = in_two_tiers(close, broad, self.standout)
         if itself is not None:
             scores[itself] = scores.max() + 1
@@ -81,7 +74,7 @@ class Ranker:
     def _verified(
         self, products: np.ndarray, sketch: Sketch | None, gallery: Gallery, itself: int | None
     ) -> np.ndarray:
-        similarities = self._close(products)
+        similarities = self._joined(products)
         if sketch is None:
             return similarities
 
@@ -93,33 +86,26 @@ class Ranker:
 
         def similarities_of(numbers: np.ndarray) -> np.ndarray:
             (theirs,) = self._products(gallery, gallery.mean_of(numbers))
-            return self.expand_weight * self._close(theirs)
+            return self.expand_weight * self._joined(theirs)
 
         return rerank(
             similarities, inliers_with, similarities_of, self.shortlist, self.expand, itself
         )
 
-    def _close(self, products: np.ndarray) -> np.ndarray:
-        return self._joined(products, [part.close_weight for part in self.parts])
-
-    def _broad(self, products: np.ndarray) -> np.ndarray:
-        weights = [part.broad_weight for part in self.parts]
-        return self._joined(products, weights) if any(weights) else self._close(products)
-
-    def _joined(self, products: np.ndarray, weights: list[float]) -> np.ndarray:
+    def _joined(self, products: np.ndarray) -> np.ndarray:
         if not self.per_query:
             return products.sum(axis=0, dtype=np.float64)
         # Joining the views shortened each, so that a whole product is their mean.
-        return fuse(len(self.parts) * products, weights)
+        return fuse(len(products) * products, self.weights)
 
     def _products(self, gallery: Gallery, *vectors: np.ndarray) -> np.ndarray:
         """Several vectors share one pass over the photos."""
         return gallery.products(np.array(vectors, np.float32), self._ends)
 
     def _restored(self, vector: np.ndarray) -> np.ndarray:
-        blocks = zip(self.parts, np.split(vector, self._ends[:-1]), strict=True)
-        return np.concatenate([part.whitening.restore(block) for part, block in blocks])
+        blocks = zip(self.whitenings, np.split(vector, self._ends[:-1]), strict=True)
+        return np.concatenate([whitening.restore(block) for whitening, block in blocks])
 
     @property
     def _ends(self) -> np.ndarray:
-        return np.cumsum([part.whitening.n_features_in_ for part in self.parts])
+        return np.cumsum([whitening.n_features_in_ for whitening in self.whitenings])

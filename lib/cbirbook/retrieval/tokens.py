@@ -14,7 +14,7 @@ from cbirbook.retrieval.cache import Cache
 class _Picture(Protocol):
     photo: Photo
     cache: Cache
-    tokens: dict["Tokens", np.ndarray]
+    tokens: dict[object, np.ndarray]
 
     def pixels(self) -> np.ndarray: ...
 

@@ -18,6 +18,7 @@ from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.fingerprint import fingerprint
 from cbirbook.retrieval.method import SearchEncoder
 from cbirbook.retrieval.photos import Photos, Picture, training_photos
+from cbirbook.retrieval.settings import Settings
 from cbirbook.search import probe
 from cbirbook.search.encoders import index_encoder
 from cbirbook.search.storage import IndexFile, IndexWriter
@@ -111,7 +112,7 @@ def _build(
         encoder.views = kept.encoder.views
     else:
         _learn(method, encoder, photos)
-    notes = [*encoder.notes(), *left_out(others, folder)]
+    notes = [*encoder.notes(), *_outdated(encoder.settings, given), *left_out(others, folder)]
     state = (folder, entries, encoder.settings)
     if kept is None or state != (kept.folder, kept.photos, kept.encoder.settings):
         with replacing(target) as file, zipfile.ZipFile(file, "w") as archive:
@@ -133,6 +134,22 @@ def _build(
         notes=notes,
         n_left_out=len(others),
     )
+
+
+def _outdated(settings: Settings, given: Mapping[str, object]) -> list[str]:
+    """A note on the settings that an index has kept from an earlier release, if there are any."""
+    values = settings.plain()
+    kept = [
+        f"{name}={value}"
+        for name, value in settings.FORMERLY.items()
+        if values[name] == value and name not in given
+    ]
+    if not kept:
+        return []
+    return [
+        f"This index keeps {', '.join(kept)}, as in earlier releases. Today's defaults rank "
+        "better: to get them, delete the index and make it again."
+    ]
 
 
 def _can_keep(old: IndexFile | None, encoder: SearchEncoder[Any]) -> bool:

@@ -49,8 +49,8 @@ class PhotoIndex:
     def search(self, query: str | os.PathLike[str], top: int = 10) -> list[Hit]:
         """The photos most like `query`, best first. The query need not be in the index.
 
-        With `best`, `dinov2` and `hybrid`, a score is in standard deviations above that of unrelated
-        photos. With the other methods it is a cosine. Blank photos are never returned.
+        With `best`, `hybrid` and a whitened `dinov2`, a score is in standard deviations above that
+        of the collection's usual photo. Otherwise it is a cosine. Blank photos are never returned.
         """
         if top < 1:
             raise ValueError(f"top must be at least 1, not {top}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from cbirbook.retrieval.fused import Fused, FusedSettings
 from cbirbook.retrieval.method import Method
@@ -11,7 +11,7 @@ from cbirbook.retrieval.multiview import FEATURES_MEANING, Features, WordSetting
 from cbirbook.retrieval.photos import Feature
 from cbirbook.retrieval.settings import Count, fitting
 from cbirbook.retrieval.views import Recipe
-from cbirbook.signatures import SERVE, Signature
+from cbirbook.signatures import SERVE
 
 
 @dataclass(frozen=True)
@@ -31,27 +31,19 @@ class BestSettings(FusedSettings, WordSettings):
     sift_words: Count = fitting(256, "the words of RootSIFT")
 
 
-OfBest = TypeVar("OfBest", bound=BestSettings)
-
-
-class Best(Fused[OfBest]):
+class Best(Fused[BestSettings]):
     def recipes(self) -> list[Recipe]:
+        """The signature that suits each descriptor."""
         settings = self.settings
+        for_sift = SIGNATURES[settings.sift_signature](n_words=settings.sift_words)
+        sampling = (settings.seed, settings.sample_size)
         return [
-            Recipe(self.signature_for(feature), feature, settings.seed, settings.sample_size)
-            for feature in features_in(settings.features)
+            Recipe(for_sift if name == "rootsift" else SERVE(settings.n_words), name, *sampling)
+            for name in features_in(settings.features)
         ]
 
-    def signature_for(self, feature: Feature) -> Signature:
-        """The one that suits this descriptor."""
-        settings = self.settings
-        if feature == "rootsift":
-            return SIGNATURES[settings.sift_signature](n_words=settings.sift_words)
-        return SERVE(settings.n_words)
-
-    def weights(self, feature: Feature) -> tuple[float, float]:
-        """RootSIFT counts as much as colour and texture together, as it bears change best."""
-        return (2, 2) if feature == "rootsift" else (1, 1)
+    def weight(self, feature: Feature) -> float:
+        return 1.5 if feature == "rootsift" else 1
 
 
 BEST = Method("best", BestSettings, Best)

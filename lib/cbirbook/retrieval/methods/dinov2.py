@@ -44,7 +44,7 @@ class Dinov2(Fused[Dinov2Settings]):
     """With ``whiten=false`` it learns nothing, and so has no views."""
 
     def recipes(self) -> list[Recipe]:
-        return [Recipe(SERVE(), CLASS_TOKEN, sizing=self._sizing())]
+        return [Recipe(SERVE(), CLASS_TOKEN, sizing=self._sizing())]  # the signature goes unused
 
     def fit(self, photos: Photos) -> Self:
         return super().fit(photos) if self.settings.whiten else self
