@@ -1,9 +1,11 @@
+import functools
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -11,6 +13,7 @@ from click.testing import CliRunner
 from cbirbook import datasets, parallel
 from cbirbook.cli import main
 from cbirbook.experiments import METHODS, plugins
+from cbirbook.features import network
 from cbirbook.retrieval.methods.signatures import SIGNATURES
 from cbirbook.retrieval.own import DESCRIPTORS
 from tests.oracles import vlfeat as vlfeat_oracle
@@ -56,6 +59,28 @@ def forget_plugins(monkeypatch):
 
     yield forget
     forget()
+
+
+@pytest.fixture
+def toy_network(monkeypatch):
+    """In place of DINOv2: each patch's token is its own pixels. It lists its batches' shapes."""
+    batches = []
+
+    def forward(inputs):
+        batches.append(inputs.shape)
+        n, height, width, _ = inputs.shape
+        grid = inputs.reshape(n, height // 14, 14, width // 14, 14, 3).swapaxes(2, 3)
+        patches = grid.reshape(n, -1, 14 * 14 * 3)[..., : network.WIDTH]
+        thumbnails = [cv2.resize(image, (16, 8), interpolation=cv2.INTER_AREA) for image in inputs]
+        return np.hstack([np.reshape(thumbnails, (n, 1, network.WIDTH)), patches])
+
+    # It passes for our own code, so that tokens are cached as the real ones are.
+    forward.__module__ = network.__name__
+    monkeypatch.setattr(network, "_forward", forward)
+    monkeypatch.setattr(network, "_load", functools.partial(len, ""))
+    monkeypatch.setattr(network._load, "__module__", network.__name__, raising=False)
+    monkeypatch.setattr(network, "MODEL", "toy")
+    return batches
 
 
 @pytest.fixture

@@ -14,7 +14,8 @@ from cbirbook.experiments import evaluate, records
         ("holidays", "voting", "fair", "lde", 75),
         ("sival", "graphwords", "choices", "graphwords", 68),
         ("holidays", "multigraph", "rivals", "asmk", 84),
-        ("holidays", "scoreboard", "best", "best", 91),
+        ("holidays", "scoreboard", "best", "best", 94),
+        ("sival", "scoreboard", "best", "best", 85),
     ],
 )
 def test_defaults_reach_their_floor_and_their_record(

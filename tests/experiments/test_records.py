@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from cbirbook import chapters
 from cbirbook.chapters.serve import study
-from cbirbook.experiments import notebooks, records
+from cbirbook.experiments import METHODS, notebooks, records
 from cbirbook.experiments.comparisons import Comparison
 from cbirbook.experiments.estimates import Estimate
 from cbirbook.experiments.evaluation import encoder_for
@@ -33,10 +33,13 @@ def test_an_unreadable_record_is_named(results, text, message):
 
 @pytest.mark.parametrize("chapter", chapters.with_file("study"))
 def test_the_records_are_those_of_the_planned_runs_with_todays_defaults(chapter):
-    """A setting that a record lacks came later, and has its default there."""
-
     def in_full(method, settings):
         return encoder_for(method, settings).settings
+
+    def as_recorded(row):
+        return in_full(
+            row["method"], {**METHODS[row["method"]].settings.FORMERLY, **row["settings"]}
+        )
 
     for experiment in chapters.experiments(chapter):
         planned = [in_full(run.method, run.settings) for run in experiment.runs]
@@ -49,7 +52,7 @@ def test_the_records_are_those_of_the_planned_runs_with_todays_defaults(chapter)
             for record in found:
                 runs = [row for row in record["rows"] if "per_query" in row]
                 expected = planned or [in_full(row["method"], {}) for row in runs]
-                assert [in_full(row["method"], row["settings"]) for row in runs] == expected
+                assert list(map(as_recorded, runs)) == expected
                 assert not sides or [row.get("max_side", MAX_SIDE) for row in runs] == sides
 
 
@@ -78,6 +81,15 @@ def test_a_record_of_format_1_opens_with_one_split_for_all_its_seeds(results):
 def test_a_setting_that_came_after_a_record_has_its_default_there():
     table1 = records.load("serve").where("table1")
     assert len(table1.where(hold_out=False).table) == len(table1.table)
+
+
+@pytest.mark.parametrize(("method", "then"), [("best", "skip_stamps"), ("dinov2", "keep_shape")])
+def test_an_old_run_is_not_taken_for_one_with_todays_defaults(results, demo, method, then):
+    row = {"method": method, "settings": {"seed": 0}, "details": {}, "score": 1.0}
+    records.write("old", method, [row | {"per_query": [1] * len(demo.queries)}], demo)
+    assert records.load("old").table[then].tolist() == [False]
+    (run,) = records.runs_on(demo)
+    assert run["settings"] != METHODS[method].settings().plain()
 
 
 def test_a_variant_can_be_reworded_without_a_rerun(monkeypatch):

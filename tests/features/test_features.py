@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from cbirbook.features import lbp, lcs, root, sift
+from cbirbook.features import even_lcs, lbp, lcs, root, sift, soft_lbp
 
 
 @pytest.mark.parametrize(("height", "width", "cell"), [(240, 320, 8), (61, 95, 8), (50, 47, 5)])
@@ -46,3 +46,28 @@ def test_a_blank_or_tiny_image_has_no_descriptors(photo, shape):
 def test_a_float_image_is_refused(photo, feature):
     with pytest.raises(ValueError, match="uint8"):
         feature(photo / 255)
+
+
+def change(feature, before, after):
+    return np.linalg.norm(feature(before) - feature(after)) / np.linalg.norm(feature(before))
+
+
+def test_even_colour_is_lcs_once_each_channel_has_the_same_mean(photo):
+    image = cv2.resize(photo, (400, 300))
+    evened = np.rint(image * 115.0 / image.mean(axis=(0, 1))).clip(0, 255).astype(np.uint8)
+    np.testing.assert_allclose(even_lcs(image), lcs(evened), atol=2e-3)
+    bluer = np.rint(image * [0.4, 0.6, 0.9]).astype(np.uint8)
+    assert change(even_lcs, image, bluer) < 0.02 < 0.3 < change(lcs, image, bluer)
+
+
+def test_soft_texture_changes_less_with_the_focus(photo):
+    image = cv2.resize(photo, (400, 300))
+    image = cv2.add(image, np.random.default_rng(0).integers(0, 12, image.shape, np.uint8))
+    softer = cv2.GaussianBlur(image, (0, 0), 0.9)
+    assert change(soft_lbp, image, softer) < 0.5 * change(lbp, image, softer)
+
+
+@pytest.mark.parametrize("feature", [even_lcs, soft_lbp])
+def test_steady_features_have_one_grid_at_any_size(photo, feature):
+    assert feature(photo).shape == feature(cv2.resize(photo, (1024, 768))).shape
+    assert len(feature(photo[:23, :23])) == len(feature(0 * photo)) == 0

@@ -1,5 +1,3 @@
-import sys
-
 import cv2
 import numpy as np
 import pytest
@@ -29,6 +27,17 @@ def test_whitening_survives_copies_and_blanks(rng, rows):
     X = np.vstack([unit_rows(rng.normal(size=(2, 20))), np.zeros(20)])
     found = Whitening().fit(X[rows]).transform(X)
     assert np.isfinite(found).all() and not found[2].any()
+
+
+def test_a_restored_query_counts_the_shrunk_axes_in_full(rng):
+    X = rng.normal(size=(60, 90)) * np.linspace(3, 0.5, 90)
+    whitening = Whitening(4, balance=False).fit(X)
+    rows, centred = whitening.transform(X), X - X.mean(axis=0)
+    pca = PCA().fit(X)
+    shrunk = pca.transform(X) * np.minimum(1, pca.singular_values_[4] / pca.singular_values_)
+    lengths = np.linalg.norm(shrunk, axis=1)
+    expected = centred @ centred[7] / (lengths * lengths[7])
+    np.testing.assert_allclose(rows @ whitening.restore(rows[7]), expected, atol=1e-4)
 
 
 def test_matches_are_mutual_and_pass_the_ratio_test(demo):
@@ -71,9 +80,3 @@ def test_best_beats_its_parts(album):
         evaluate(album, "best", sift_words=8, **small).score
         > evaluate(album, "serve", **small).score
     )
-
-
-def test_dinov2_says_what_to_install(cli, album, monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    result = cli("evaluate", album, "--method", "dinov2")
-    assert result.exit_code == 1 and "extra `dinov2`" in result.stderr

@@ -149,8 +149,8 @@ def dotted(code):
 SMALL = {"n_words": 8, "sift_words": 8, "n_clusters": 8, "n_seeds": 20, "n_medians": 10}
 
 
-@pytest.mark.parametrize("method", sorted(set(METHODS) - {"dinov2"}))
-def test_a_key_covers_every_function_that_ran(method, album, empty_cache, monkeypatch):
+@pytest.mark.parametrize("method", METHODS)
+def test_a_key_covers_every_function_that_ran(method, album, empty_cache, monkeypatch, toy_network):
     """The keys come from reading the code. This watches it run, on one thread."""
     module_of = {str(path): module for module, path in sources.FILES.items()}
     covered_by = functools.cache(fingerprint.covered)

@@ -2,15 +2,11 @@
 
 import shutil
 
-import cv2
-import numpy as np
 import pytest
 
 from cbirbook import datasets
 from cbirbook.experiments import METHODS, evaluate
 from cbirbook.experiments.pipelines.signatures import signature_method
-from cbirbook.features import network
-from cbirbook.metrics import unit_rows
 from cbirbook.search import PhotoIndex, build_index, building
 from cbirbook.search.encoders import indexable
 from tests.own_signature import MaxResidual
@@ -30,18 +26,12 @@ def split(demo, tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def stand_ins(monkeypatch):
+def stand_ins(monkeypatch, toy_network):
     monkeypatch.setitem(METHODS, "maxres", signature_method(MaxResidual))
-
-    def thumbnail(image):
-        return unit_rows(cv2.resize(image, (6, 6)).ravel().astype(np.float32) - 128)
-
-    if not METHODS["dinov2"].is_installed:
-        monkeypatch.setattr(network, "dinov2", thumbnail)
 
 
 CASES = [(method, {}) for method in [*indexable(), "maxres"]]
-CASES += [("vlad", {"max_keypoints": 20})]
+CASES += [("vlad", {"max_keypoints": 20}), ("dinov2", {"whiten": False, "shortlist": 0})]
 CASES += [("serve", {"features": "all"}), ("lgf", {"exact": True}), ("best", {"expand": False})]
 
 

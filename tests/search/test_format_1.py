@@ -25,7 +25,14 @@ QUERY = FILES / "format-1-query.png"
 SCORES = json.loads((FILES / "format-1.json").read_text())
 #: The fields that 0.1.0 did not write, with the values that they always had there.
 GAINED = {"max_keypoints": 2000}
-GAINED_BY_BEST = {"features": "all"}
+GAINED_BY_BEST = {
+    "features": "all",
+    "trim": False,
+    "per_query": False,
+    "standout": None,
+    "skip_stamps": False,
+    "expand_weight": 1.0,
+}
 
 
 def scores(index):
@@ -38,17 +45,23 @@ def manifest(index):
         return json.loads(archive.read(storage.MANIFEST))
 
 
-@pytest.mark.parametrize("method", SCORES)
+@pytest.mark.parametrize(
+    "method",
+    [pytest.param(name, marks=[pytest.mark.network] * (name == "dinov2")) for name in SCORES],
+)
 def test_it_opens_and_gives_the_scores_that_it_gave(method):
-    if method in METHODS and not METHODS[method].is_installed:
-        pytest.skip(f"needs the extra `{method}`")
     assert scores(FILES / f"format-1-{method}.index") == pytest.approx(SCORES[method], abs=0.002)
 
 
 def test_a_networks_index_searches_by_whatever_the_network_gives(monkeypatch):
     with zipfile.ZipFile(FILES / "format-1-dinov2.index") as archive:
         rows = np.load(archive.open("rows.npy")) * np.load(archive.open("scales.npy"))[:, None]
-    monkeypatch.setattr(network, "dinov2", lambda image: rows[3] / np.linalg.norm(rows[3]))
+
+    def fourth_row(images, sizing):
+        assert sizing.grid(*images[0].shape[:2]) == (16, 16)  # as it was made
+        return [rows[3:4] / np.linalg.norm(rows[3])]
+
+    monkeypatch.setattr(network, "dinov2", fourth_row)
     found = scores(FILES / "format-1-dinov2.index")
     assert [found[name] for name in sorted(found)] == pytest.approx(rows @ rows[3], abs=0.002)
 
@@ -82,6 +95,16 @@ def test_an_update_keeps_every_stored_field(method, album, tmp_path, monkeypatch
     if method == "best":
         gained |= GAINED_BY_BEST
     assert after["settings"]["fields"] == before["settings"]["fields"] | {"hold_out": True} | gained
+
+
+@pytest.mark.parametrize("method", ["best", "dinov2"])
+def test_an_update_says_that_todays_defaults_differ(method, album, tmp_path, toy_network):
+    old = shutil.copy(FILES / f"format-1-{method}.index", tmp_path / "old")
+    (note,) = [note for note in build_index(album, old, trim=True).notes if "earlier" in note]
+    assert ("per_query=False" if method == "best" else "keep_shape=False") in note
+    assert "trim" not in note
+    small = {"n_words": 4, "sift_words": 4} if method == "best" else {}
+    assert not build_index(album, tmp_path / "new", method, **small).notes
 
 
 def test_a_stored_limit_on_keypoints_is_kept_to(tmp_path):
