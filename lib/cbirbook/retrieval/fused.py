@@ -19,6 +19,7 @@ from cbirbook.retrieval.photos import Detector, Feature, Photos, Picture
 from cbirbook.retrieval.ranking import Gallery, Ranker
 from cbirbook.retrieval.settings import Positive, Whole, fitting, querying
 
+AXES_MEANING = "leading principal axes to shrink in each view; at most one for ten photos"
 SHORTLIST_MEANING = "the most similar photos, whose geometry is verified"
 _SKETCH_BYTES = MAX_POINTS * (8 + 128)
 _SKETCHES_IN_MEMORY = 2000
@@ -27,7 +28,7 @@ _SKETCHES_IN_MEMORY = 2000
 @dataclass(frozen=True)
 class FusedSettings(SearchSettings):
     trim: bool = fitting(True, "look only inside the frame of a screenshot or a letterbox")
-    n_axes: Whole = fitting(16, "leading principal axes to shrink in each view")
+    n_axes: Whole = fitting(16, AXES_MEANING)
     balance: bool = fitting(
         True, "put the views' similarities on one scale; `per_query` and `standout` need it"
     )

@@ -31,8 +31,6 @@ from cbirbook.retrieval.tokens import Tokens
 from cbirbook.signatures import Signature, learn_vocabulary
 
 ROOTSIFT_DIMENSIONS = 64
-#: The principal axes that are kept. Tokens are only turned, as a Fisher vector's Gaussians need.
-_AXES = {"rootsift": ROOTSIFT_DIMENSIONS, PATCH_TOKENS: WIDTH}
 SAMPLE_SIZE = 100_000
 DESCRIPTORS_PER_WORD = 10
 _SIGNATURES_AT_ONCE = 20_000
@@ -138,9 +136,9 @@ def learn(photos: Photos, recipes: Sequence[Recipe]) -> list[AnyView]:
         return learn_vocabulary(projection(pooled), n_words, first.seed)
 
     pooled = np.concatenate(sample_of(first.vocabulary))
-    projection = Projection()
-    if first.feature in _AXES:
-        projection = learn_projection(pooled, _AXES[first.feature])
+    # Tokens keep all their axes. They are only turned, as a Fisher vector's Gaussians need.
+    n_axes = {"rootsift": ROOTSIFT_DIMENSIONS, PATCH_TOKENS: WIDTH}.get(first.feature)
+    projection = learn_projection(pooled, n_axes) if n_axes else Projection()
     sample = list(map(projection, sample_of(first.vocabulary)))
     views: list[AnyView] = []
     for recipe in recipes:

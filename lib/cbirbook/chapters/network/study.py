@@ -29,7 +29,7 @@ _NETWORK = f"{PATCH_TOKENS}+{CLASS_TOKEN}"
 _ADDITIONS = [
     Variant("network", "class token and patch tokens", features=_NETWORK),
     Variant("rootsift", "and RootSIFT", features=f"{_NETWORK}+rootsift"),
-    Variant("dense", "and colour and texture", features=f"{_NETWORK}+rootsift+even-lcs+soft-lbp"),
+    Variant("dense", "and colour and texture", features=f"{_NETWORK}+all+even-lcs+soft-lbp"),
 ]
 
 

@@ -26,7 +26,7 @@ class BestSettings(FusedSettings, WordSettings):
     }
 
     n_words: Count = fitting(64, "the words of each descriptor but RootSIFT")
-    features: Features = fitting("rootsift+even-lcs+soft-lbp", FEATURES_MEANING)
+    features: Features = fitting("all+even-lcs+soft-lbp", FEATURES_MEANING)
     sift_signature: SignatureName = fitting("fisher", "the signature of RootSIFT")
     sift_words: Count = fitting(256, "the words of RootSIFT")
 
@@ -43,7 +43,7 @@ class Best(Fused[BestSettings]):
         ]
 
     def weight(self, feature: Feature) -> float:
-        return 1.5 if feature == "rootsift" else 1
+        return 2.5 if feature == "rootsift" else 1
 
 
 BEST = Method("best", BestSettings, Best)

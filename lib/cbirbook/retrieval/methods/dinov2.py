@@ -10,7 +10,7 @@ from pydantic import Field
 from cbirbook.features.network import MAX_PATCHES, N_PATCHES, Sizing
 from cbirbook.metrics import distances_within
 from cbirbook.retrieval import views
-from cbirbook.retrieval.fused import SHORTLIST_MEANING, Fused, FusedSettings
+from cbirbook.retrieval.fused import AXES_MEANING, SHORTLIST_MEANING, Fused, FusedSettings
 from cbirbook.retrieval.method import Distances, Method
 from cbirbook.retrieval.photos import CLASS_TOKEN, Photos, Picture
 from cbirbook.retrieval.ranking import Ranker
@@ -28,6 +28,7 @@ class Dinov2Settings(FusedSettings):
         "trim": False,
     }
 
+    n_axes: Whole = fitting(64, AXES_MEANING)
     shortlist: Whole = querying(0, f"{SHORTLIST_MEANING} on SIFT's keypoints")
     n_patches: Annotated[int, Field(ge=1, le=MAX_PATCHES)] = fitting(
         N_PATCHES, "a photo is scaled to about so many patches of 14 × 14 pixels"
