@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from cbirbook import chapters, datasets
+from cbirbook.chapters.scoreboard.figures import scoreboard
 from cbirbook.experiments import evaluate, records
-from cbirbook.experiments.verdicts import written
 from cbirbook.kernels import own_kernel
 from cbirbook.locations import book_dir
 
@@ -58,12 +58,9 @@ def test_the_commands_work(page, demo, album, tmp_path):
 
 
 def test_the_readme_quotes_the_records():
-    readme, runs = (book_dir() / "README.md").read_text("utf-8"), records.load("scoreboard")
-    rows = re.findall(r"^\| `(\w+)`[^|]*((?:\| [\d.]+ †? ?){5})\|", readme, re.M)
-    assert len(rows) >= 5
+    readme = (book_dir() / "README.md").read_text("utf-8")
+    rows = re.findall(r"^\| `(\w+)`[^|]*\| (.+) \|$", readme, re.M)
+    board = scoreboard(records.load("scoreboard"))
     subsets = [chapters.HOLIDAYS, chapters.UKBENCH, chapters.UCID, chapters.SIVAL, chapters.GROCERY]
-    for method, cells in rows:
-        found = [runs.where(method, subset=subset) for subset in subsets]
-        assert re.findall(r"[\d.]+", cells) == [
-            written(cell.score, cell.about["metric"]) for cell in found
-        ]
+    cells = board[["Descriptors", *subsets]].agg(" | ".join, axis=1)
+    assert rows == list(cells.items())

@@ -38,7 +38,15 @@ _LOOKS = {
     "dinov2": ("#7F3C00", "X"),
     "hybrid": ("#A50F5E", "d"),
 }
-_FEATURES = {"sift": "SIFT", "surf": "SURF", "rootsift": "RootSIFT", "lcs": "LCS", "lbp": "LBP"}
+_FEATURES = {
+    "sift": "SIFT",
+    "surf": "SURF",
+    "rootsift": "RootSIFT",
+    "lcs": "LCS",
+    "lbp": "LBP",
+    "even-lcs": "even LCS",
+    "soft-lbp": "soft LBP",
+}
 
 
 def label(name: Any) -> str:

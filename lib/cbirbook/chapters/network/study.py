@@ -24,6 +24,8 @@ _EMBEDDINGS = [
     Variant("plain", "the class token", method="dinov2", whiten=False, trim=False, seed=SEEDS),
     Variant("egf", "through EGF", method="egf", **_CLASS),
     Variant("lgf", "through LGF", method="lgf", **_CLASS),
+    Variant("tuned", "through LGF, ε = 0.9", method="lgf", energy=0.9, **_CLASS),
+    Variant("whitened", "whitened, in two tiers", method="dinov2", seed=SEEDS),
 ]
 _NETWORK = f"{PATCH_TOKENS}+{CLASS_TOKEN}"
 _ADDITIONS = [

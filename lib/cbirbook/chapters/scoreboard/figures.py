@@ -4,21 +4,29 @@ import html
 from typing import get_args
 
 import matplotlib
+import numpy as np
 import pandas as pd
 from IPython.display import HTML, display
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from PIL import Image
 
 from cbirbook import chapters
 from cbirbook.chapters import HOLIDAYS, UCID, UKBENCH
-from cbirbook.chapters.scoreboard.study import BOARD
+from cbirbook.chapters.scoreboard.cases import CASES
+from cbirbook.chapters.scoreboard.study import BOARD, FINALISTS, over_seeds
 from cbirbook.experiments import records
-from cbirbook.experiments.comparisons import DIGITS
+from cbirbook.experiments.comparisons import DIGITS, written
 from cbirbook.experiments.records import Records
 from cbirbook.experiments.verdicts import Verdict
+from cbirbook.features import inside_frame
 from cbirbook.locations import book_dir
 from cbirbook.plots.page import table
+from cbirbook.plots.photos import MARK, draw_photo
 from cbirbook.plots.recorded import show_verdicts
-from cbirbook.plots.style import GREY, look, panels, shared_legend, use_book_style
+from cbirbook.plots.style import GREY, label, look, panels, shared_legend, use_book_style
+from cbirbook.retrieval.multiview import features_in
+from cbirbook.retrieval.photos import CLASS_TOKEN, PATCH_TOKENS
 
 
 def all_claims() -> pd.DataFrame:
@@ -51,6 +59,65 @@ def show_tally(claims: pd.DataFrame) -> None:
         counts.loc[rows].rename(index=str.capitalize, columns=chapters.title),
         "The papers' claims, by verdict. Computed from the records.",
     )
+
+
+def scoreboard(runs: Records) -> pd.DataFrame:
+    """Each method's score on each subset, and what it was given."""
+    names = list(BOARD)
+    names.insert(names.index("serve") + 1, "serve-all")
+    rows = []
+    for name in names:
+        own = runs.where(name).table.to_dict("records")
+        first = own[0]
+        row = {"Descriptors": descriptors(first["method"], first["features"])}
+        for run in own:
+            score = written(run["score"], runs.subsets[run["subset"]]["metric"])
+            row[run["subset"]] = f"{score} †" if run["uses_labels"] is False else score
+        row["Labels"] = "yes" if first["uses_labels"] is True else "no"
+        row["Queries in its graph"] = "yes" if pd.notna(first["n_subspaces"]) else "no"
+        rows.append(pd.Series(row, name=first["method"]))
+    return pd.DataFrame(rows)
+
+
+def descriptors(method: str, features: str) -> str:
+    """What a run starts from, in words."""
+    tokens = {CLASS_TOKEN: "class token", PATCH_TOKENS: "patch tokens"}
+    names = [CLASS_TOKEN] if method == "dinov2" else features_in(features)
+    return ", ".join(tokens.get(name, label(name)) for name in names)
+
+
+def with_seeds(runs: Records) -> pd.DataFrame:
+    """Each finalist's mean over its seeds, with their range: as usual, and with the queries unseen."""
+    cells: dict[tuple[str, str], dict[str, str]] = {}
+    for method in FINALISTS:
+        for hold_out, protocol in enumerate(["as above", "queries unseen"]):
+            for (subset,), part in over_seeds(runs, method, bool(hold_out)).by("subset"):
+                scores = part.table["score"].agg(["mean", "min", "max"])
+                mean, low, high = (written(score, part.about["metric"]) for score in scores)
+                cells.setdefault((method, protocol), {})[subset] = f"{mean} ({low} to {high})"
+    return pd.DataFrame(cells).T
+
+
+def spoilt(image: np.ndarray) -> Figure:
+    """One photo as each case changes it, with any frame that `best` finds."""
+    photo = Image.fromarray(image)
+    photo.thumbnail((400, 400))  # as in Holidays
+    figure, axes = panels(1, len(CASES), 2.5)
+    for panel, (name, case) in zip(axes.flat, CASES.items(), strict=True):
+        changed = np.asarray(case.change(photo, 0))
+        draw_photo(panel, changed, name)
+        for spine in panel.spines.values():
+            spine.set(visible=True, color=GREY, linewidth=0.5)
+        if window := inside_frame(changed):
+            x0, y0, x1, y1 = window
+            panel.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, color=MARK, lw=2.5))
+    return figure
+
+
+def on_cases(runs: Records) -> pd.DataFrame:
+    """The score of each variant on each case."""
+    scores = runs.table.pivot_table("score", "variant_id", "case", sort=False)
+    return scores.rename(index=runs.titles)
 
 
 def against_cost(runs: Records) -> Figure:

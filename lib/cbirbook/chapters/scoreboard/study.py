@@ -49,9 +49,9 @@ def _step(id: str, title: str, *names: str) -> Variant:
 
 _STEPS = [
     Variant("centred", "three SERVE views, centred", **_PLAIN),
+    _step("per-query", "views scaled for each query", "balance", "per_query"),
     _step("fisher", "IFV with 256 words for RootSIFT", "sift_signature", "sift_words"),
     _step("steady", "steady colour and texture as well", "features"),
-    _step("per-query", "views scaled for each query", "balance", "per_query"),
     _step("shrunk", "leading axes shrunk", "n_axes"),
     _step("tiers", "two tiers", "standout"),
     _step("verified", "shortlist verified", "shortlist"),
@@ -79,6 +79,11 @@ _MATCHING_TUNING = [
 ]
 
 
+def over_seeds(runs: records.Records, method: str, hold_out: bool = False) -> records.Records:
+    """A finalist's runs with every seed. The timed run is that of seed 0."""
+    return runs.where([method, f"{method}-seeds"], hold_out=hold_out)
+
+
 def score_and_cost(method: str, dataset: Dataset) -> list[records.Row]:
     """A run with the defaults, with its bytes and its times."""
     result, costs = timed(dataset, method, encoder_for(method, {}))
@@ -104,6 +109,7 @@ EXPERIMENTS = [
         )
         for method in FINALISTS
     ),
+    Experiment("serve-all", EVERY_SET, grid("serve", features="all")),
     Experiment("matching", INSTANCE_SETS, variants(_MATCHING, seed=SEEDS)),
     Experiment("matching-tuning", ["holidays"], _MATCHING_TUNING),
     Experiment("steps", ["holidays", "sival"], variants(cumulative(_STEPS), method="best")),
