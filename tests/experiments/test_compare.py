@@ -152,7 +152,7 @@ def test_the_shipped_records_serve_the_books_table(benchmark_named, monkeypatch)
 
 def test_a_record_of_another_split_is_not_reused(benchmark_named):
     data = benchmark_named("sival-240")
-    (first,) = [r for r in records.runs_on(data) if r["record"].startswith("scoreboard/serve")]
+    (first,) = [r for r in records.runs_on(data) if r["record"].startswith("scoreboard/serve.")]
     stale = first | {"settings": first["settings"] | {"seed": 1}}
     encoders = [Contender("serve").encoder(seed) for seed in (0, 1)]
     found = [contest._recorded(data, "serve", encoder, [first, stale]) for encoder in encoders]

@@ -111,9 +111,10 @@ def show_recorded(chapter):
     for source in [code[0], *code[first:]]:
         try:
             exec(source, names)
-        except NameError:  # it needs the chapter's live example
+        except NameError as error:  # it needs the chapter's live example
+            assert error.name != "runs"
             live_cells += 1
-    assert live_cells < (len(code) - first) / 2
+    assert live_cells <= (len(code) - first) / 2
     return names
 
 

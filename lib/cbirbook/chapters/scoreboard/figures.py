@@ -73,8 +73,10 @@ def scoreboard(runs: Records) -> pd.DataFrame:
         for run in own:
             score = written(run["score"], runs.subsets[run["subset"]]["metric"])
             row[run["subset"]] = f"{score} †" if run["uses_labels"] is False else score
-        row["Labels"] = "yes" if first["uses_labels"] is True else "no"
-        row["Queries in its graph"] = "yes" if pd.notna(first["n_subspaces"]) else "no"
+        if first["uses_labels"] is True:
+            row["Also given"] = "labels"
+        elif pd.notna(first["n_subspaces"]):
+            row["Also given"] = "queries in its graph"
         rows.append(pd.Series(row, name=first["method"]))
     return pd.DataFrame(rows)
 
