@@ -52,7 +52,7 @@ def test_the_revision_is_pinned(monkeypatch):
 
 @pytest.mark.parametrize(
     ("method", "settings", "floor"),
-    [("dinov2", {}, 60), ("hybrid", {"sift_words": 16}, 75), ("vlad", {"features": "dinov2"}, 60)],
+    [("dinov2", {}, 60), ("hybrid", {"sift_words": 16}, 75), ("bovw", {"features": "dinov2"}, 60)],
 )
 def test_it_finds_an_albums_objects(album, method, settings, floor):
     assert evaluate(album, method, **settings).score > floor
