@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from cbirbook import chapters
 from cbirbook.chapters.serve import study
-from cbirbook.experiments import METHODS, notebooks, records
+from cbirbook.experiments import METHODS, evaluate, notebooks, records
 from cbirbook.experiments.comparisons import Comparison
 from cbirbook.experiments.estimates import Estimate
 from cbirbook.experiments.evaluation import encoder_for
@@ -139,3 +139,9 @@ def test_a_chart_takes_its_subset_and_metric_from_the_comparison():
     gap = Comparison("Mine, 2024", "a, b", Estimate.of([1, 2, 4]), "%")
     (axes,) = recorded.intervals({"gain": [gap]}, "gain").axes
     assert (axes.get_title(), axes.get_xlabel()) == ("Mine, 2024", "gain (%)")
+
+
+def test_no_setting_is_hidden_by_a_column_of_the_same_name(album):
+    row = records.row_of(evaluate(album, "bovw", n_words=4))
+    columns = {*row, *row["details"], "variant", "experiment", "dataset", "subset", "split"}
+    assert not {name for method in METHODS.values() for name in method.settings.fields()} & columns

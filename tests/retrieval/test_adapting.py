@@ -24,7 +24,7 @@ def mean_ap(X, labels, **changes):
         sketch=None,
     )
     steps = {"standout": 4.0, "shortlist": 0, "skip_stamps": True, "expand": True} | changes
-    ranker = Ranker([whitening], [1], per_query=True, expand_weight=0.5, **steps)
+    ranker = Ranker([whitening], [1], rescale=True, expand_weight=0.5, **steps)
     found = []
     for query in range(0, len(X), 3):
         order = np.argsort(-ranker.scores(rows[query], None, gallery, query))

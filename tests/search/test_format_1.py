@@ -28,7 +28,7 @@ GAINED = {"max_keypoints": 2000}
 GAINED_BY_BEST = {
     "features": "all",
     "trim": False,
-    "per_query": False,
+    "rescale": False,
     "standout": None,
     "skip_stamps": False,
     "expand_weight": 1.0,
@@ -101,7 +101,7 @@ def test_an_update_keeps_every_stored_field(method, album, tmp_path, monkeypatch
 def test_an_update_says_that_todays_defaults_differ(method, album, tmp_path, toy_network):
     old = shutil.copy(FILES / f"format-1-{method}.index", tmp_path / "old")
     (note,) = [note for note in build_index(album, old, trim=True).notes if "earlier" in note]
-    assert ("per_query=False" if method == "best" else "keep_shape=False") in note
+    assert ("rescale=False" if method == "best" else "keep_shape=False") in note
     assert "trim" not in note
     small = {"n_words": 4, "sift_words": 4} if method == "best" else {}
     assert not build_index(album, tmp_path / "new", method, **small).notes

@@ -30,9 +30,9 @@ class FusedSettings(SearchSettings):
     trim: bool = fitting(True, "look only inside the frame of a screenshot or a letterbox")
     n_axes: Whole = fitting(16, AXES_MEANING)
     balance: bool = fitting(
-        True, "put the views' similarities on one scale; `per_query` and `standout` need it"
+        True, "put the views' similarities on one scale; `rescale` and `standout` need it"
     )
-    per_query: bool = querying(True, "set each view's scale anew for each query, and weigh them")
+    rescale: bool = querying(True, "set each view's scale anew for each query, and weigh them")
     standout: Positive | None = querying(
         4.0, "photos that score less are ordered with no axis shrunk; with `none`, no photo is"
     )
@@ -119,7 +119,7 @@ class Fused(MultiView[Fusing]):
     def _ranker(self, whitenings: dict[Feature, Whitening]) -> Ranker:
         steps = self.settings.taken_by(Ranker)
         if not self.settings.balance:  # both count in standard deviations
-            steps |= {"per_query": False, "standout": None}
+            steps |= {"rescale": False, "standout": None}
         return Ranker(list(whitenings.values()), list(map(self.weight, whitenings)), **steps)
 
 

@@ -44,7 +44,7 @@ class Ranker:
 
     whitenings: Sequence[Whitening]
     weights: Sequence[float]
-    per_query: bool
+    rescale: bool
     standout: float | None
     shortlist: int
     skip_stamps: bool
@@ -93,7 +93,7 @@ class Ranker:
         )
 
     def _joined(self, products: np.ndarray) -> np.ndarray:
-        if not self.per_query:
+        if not self.rescale:
             return products.sum(axis=0, dtype=np.float64)
         # Joining the views shortened each, so that a whole product is their mean.
         return fuse(len(products) * products, self.weights)

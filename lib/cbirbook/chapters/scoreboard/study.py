@@ -49,7 +49,7 @@ def _step(id: str, title: str, *names: str) -> Variant:
 
 _STEPS = [
     Variant("centred", "three SERVE views, centred", **_PLAIN),
-    _step("per-query", "views scaled for each query", "balance", "per_query"),
+    _step("per-query", "views scaled for each query", "balance", "rescale"),
     _step("fisher", "IFV with 256 words for RootSIFT", "sift_signature", "sift_words"),
     _step("steady", "steady colour and texture as well", "features"),
     _step("shrunk", "leading axes shrunk", "n_axes"),

@@ -19,7 +19,7 @@ class BestSettings(FusedSettings, WordSettings):
     FORMERLY: ClassVar[Mapping[str, object]] = {
         "features": "all",
         "trim": False,
-        "per_query": False,
+        "rescale": False,
         "standout": None,
         "skip_stamps": False,
         "expand_weight": 1.0,
