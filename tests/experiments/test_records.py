@@ -114,7 +114,7 @@ def show_recorded(chapter):
         except NameError as error:  # it needs the chapter's live example
             assert error.name != "runs"
             live_cells += 1
-    assert live_cells <= (len(code) - first) / 2
+    assert live_cells < (len(code) - first) / 2
     return names
 
 
