@@ -9,6 +9,7 @@ parts:
       - file: notebooks/voting
       - file: notebooks/graphwords
       - file: notebooks/scoreboard
+      - file: notebooks/network
   - caption: How to
     chapters:
       - file: book/install

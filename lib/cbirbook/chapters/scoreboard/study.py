@@ -100,9 +100,24 @@ EXPERIMENTS = [
         )
         for method in BOARD
     ),
+    *(
+        Experiment(
+            f"{method}-seeds",
+            EVERY_SET,
+            grid(method, seed=SEEDS[1:]) + grid(method, seed=SEEDS, hold_out=True),
+            installed=METHODS[method].is_installed,
+        )
+        for method in FINALISTS
+    ),
     Experiment("serve-all", EVERY_SET, grid("serve", features="all")),
     Experiment("matching", INSTANCE_SETS, variants(_MATCHING, seed=SEEDS)),
     Experiment("matching-tuning", ["holidays"], _MATCHING_TUNING),
     Experiment("steps", ["holidays", "sival"], variants(cumulative(_STEPS), method="best")),
     Experiment("cases", ["holidays"], measure=partial(cases.scores, variants(_ON_CASES))),
+    Experiment(
+        "cases-network",
+        ["holidays"],
+        measure=partial(cases.scores, variants(_NETWORKS_ON_CASES)),
+        installed=METHODS["hybrid"].is_installed,
+    ),
 ]
