@@ -69,6 +69,11 @@ def test_copies_crops_and_shots_from_a_tripod_are_no_stamps():
     assert min(plain) > 100 and count_unstamped(query, others).tolist() == plain
 
 
+def test_a_slightly_turned_shot_is_no_stamp_where_it_happens_to_stay_in_place(photos):
+    query, turned = sketch(photos[1]), sketch(photos[1].rotate(1, Image.Resampling.BICUBIC))
+    assert count_unstamped(query, [turned])[0] == count_inliers(query, turned) > 100
+
+
 def test_a_copy_keeps_its_inliers_beside_a_stamp(photos):
     query, stranger = (sketch(cases.watermarked(photo)) for photo in photos[:2])
     assert count_unstamped(query, [stranger, query])[1] == count_inliers(query, query)

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cbirbook import datasets
 from cbirbook.chapters.scoreboard import cases
 from cbirbook.experiments import evaluate
+from cbirbook.experiments.evaluation import encoder_for
 from cbirbook.metrics import average_precision
 from cbirbook.reranking import Whitening
+from cbirbook.retrieval.photos import Photos
 from cbirbook.retrieval.ranking import Gallery, Ranker
 from cbirbook.search import PhotoIndex, build_index
 from tests.stamps import labelled
@@ -104,3 +107,17 @@ def test_colour_and_texture_survive_dusk(album):
         for features in ("even-lcs+soft-lbp", "lcs+lbp")
     )
     assert steady > plain + 10
+
+
+def test_on_a_split_no_query_helps_another(album):
+    photos = Photos(datasets.load(album).photos)
+    query, other_query, candidates = 0, 1, np.arange(2, 12)
+    encoder = encoder_for("best", SMALL | {"features": "rootsift"})
+    rows = encoder.fit_transform(photos, candidates, None)
+
+    def distances():
+        return encoder.distances(rows, photos, candidates)(np.array([query]))[0, candidates]
+
+    with_the_other = distances()
+    rows[other_query] = 0
+    assert np.isfinite(with_the_other).all() and np.array_equal(distances(), with_the_other)

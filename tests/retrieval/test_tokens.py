@@ -10,6 +10,7 @@ from cbirbook.experiments.costs import timed
 from cbirbook.experiments.evaluation import encoder_for
 from cbirbook.features import network
 from cbirbook.features.network import Sizing
+from cbirbook.retrieval.photos import Photos
 from cbirbook.search import PhotoIndex, build_index
 
 SMALL = {"n_words": 4, "sift_words": 4, "sample_size": 2000}
@@ -89,3 +90,10 @@ def test_a_missing_extra_is_named(cli, album, monkeypatch, empty_cache, missing,
 def test_a_shortlist_without_whitening_is_refused():
     with pytest.raises(ValueError, match="needs whiten=true"):
         encoder_for("dinov2", {"whiten": False, "shortlist": 5})
+
+
+def test_hybrid_counts_the_class_token_twice(toy_network, album):
+    encoder = encoder_for("hybrid", SMALL).fit(Photos(datasets.load(album).photos))
+    features = [view.feature for view in encoder.views]
+    weights = dict(zip(features, encoder.ranker().weights, strict=True))
+    assert weights == {"dinov2": 1, "dinov2-class": 2, "rootsift": 1}
