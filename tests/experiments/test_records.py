@@ -3,13 +3,14 @@ import shutil
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 from cbirbook import chapters
 from cbirbook.chapters.serve import study
 from cbirbook.experiments import METHODS, evaluate, notebooks, records
-from cbirbook.experiments.comparisons import Comparison
+from cbirbook.experiments.comparisons import Comparison, written
 from cbirbook.experiments.estimates import Estimate
 from cbirbook.experiments.evaluation import encoder_for
 from cbirbook.images import MAX_SIDE
@@ -145,3 +146,7 @@ def test_no_setting_is_hidden_by_a_column_of_the_same_name(album):
     row = records.row_of(evaluate(album, "bovw", n_words=4))
     columns = {*row, *row["details"], "variant", "experiment", "dataset", "subset", "split"}
     assert not {name for method in METHODS.values() for name in method.settings.fields()} & columns
+
+
+def test_the_mean_of_equal_scores_is_written_as_they_are():
+    assert written(np.mean([3.995] * 3), "N-S") == written(3.995, "N-S")

@@ -73,7 +73,8 @@ def over_the_strongest(leads: Iterable[Comparison]) -> Comparison:
 
 def written(score: float, metric: str) -> str:
     """A score with as many digits as its metric deserves."""
-    return f"{score:.{DIGITS[metric]}f}"
+    exact = round(score, 9)  # or the mean of three times 3.995 would round the other way
+    return f"{exact:.{DIGITS[metric]}f}"
 
 
 def show(interval: Interval, metric: str) -> str:

@@ -121,7 +121,8 @@ def intervals(series: Mapping[str, Iterable[Comparison]], what: str) -> Figure:
             style = look(name, place) if len(series) > 1 else {"color": BLACK, "marker": "o"}
             panel.plot([low, high], [y, y], color=style["color"])
             panel.plot(estimate, y, ls="", **style)
-        panel.locator_params(axis="x", nbins=4)
+        panel.locator_params(axis="x", nbins=4 if len(by_subset) < 4 else 3, steps=[1, 2, 4, 5, 10])
+        panel.xaxis.set_major_formatter(lambda x, _: f"{round(x, 9):g}".replace("-", "−"))
         panel.axvspan(-comparison.margin, comparison.margin, color=GREY, alpha=0.15, lw=0)
         panel.axvline(0, color=GREY, lw=0.8)
         panel.set_xlabel(f"{what} ({comparison.metric})")
