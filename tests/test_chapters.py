@@ -25,6 +25,7 @@ SMALL = {
     "voting": {"n_clusters": 60},
     "graphwords": {"n_words": 50, "n_seeds": 50, "n_medians": 20},
     "scoreboard": _WORDS | {"sift_words": 16, "shortlist": 10},
+    "network": _WORDS,
 }
 #: In mAP, on any processor. Without its vector instructions OpenCV finds slightly other keypoints,
 #: which moved ranks of votes by up to 1.4, SERVE as printed by 0.6, and all else by under 0.2.

@@ -24,6 +24,12 @@ def gains(runs: Records, experiment: str, after: str, before: str) -> Iterator[C
         yield compare(part.where(variant_id=after), part.where(variant_id=before))
 
 
+def gains_by_patches(runs: Records) -> Iterator[Comparison]:
+    """The network's two views minus its class token alone."""
+    alone = over_seeds(chapters.load("scoreboard"), "dinov2")
+    return _on_shared_subsets(runs.where("additions", variant_id="network"), alone)
+
+
 def gains_by_verifying(runs: Records) -> Iterator[Comparison]:
     """`hybrid` minus the same views with no shortlist."""
     hybrid = over_seeds(chapters.load("scoreboard"), "hybrid")
@@ -42,19 +48,20 @@ def _on_shared_subsets(ours: Records, theirs: Records) -> Iterator[Comparison]:
             yield compare(part, theirs.where(subset=subset))
 
 
-def _of_scenes(runs: Records) -> Records:
+def on_instance_sets(runs: Records) -> Records:
+    """The runs on the sets whose queries look for other shots of the same thing."""
     names = [name for name in runs.table["dataset"].unique() if name.lower() in INSTANCE_SETS]
     return runs.where(dataset=names)
 
 
-@question("On patch tokens, SERVE beats VLAD+ at finding other shots of a scene")
+@question("On patch tokens, SERVE beats VLAD+ on Holidays, UKBench and UCID")
 def serve_beats_vlad(runs: Records) -> Finding:
-    return everywhere(serve_leads(_of_scenes(runs), "vlad"))
+    return everywhere(serve_leads(on_instance_sets(runs), "vlad"))
 
 
 @question("There it beats IFV too")
 def serve_beats_fisher(runs: Records) -> Finding:
-    return everywhere(serve_leads(_of_scenes(runs), "fisher"))
+    return everywhere(serve_leads(on_instance_sets(runs), "fisher"))
 
 
 @question("On patch tokens, SERVE beats VLAD+ on all five sets")
@@ -70,6 +77,11 @@ def serve_beats_fisher_everywhere(runs: Records) -> Finding:
 @question("LGF improves the class token")
 def graphs_help(runs: Records) -> Finding:
     return everywhere(gains(runs, "graphs", "lgf", "plain"))
+
+
+@question("A view of SERVE over the patch tokens adds to the class token")
+def patches_add(runs: Records) -> Finding:
+    return everywhere(gains_by_patches(runs))
 
 
 @question("A view of RootSIFT adds to the network's two views")
@@ -92,6 +104,6 @@ def hybrid_beats_best(runs: Records) -> Finding:
     return everywhere(hybrid_leads("best"))
 
 
-@question("hybrid beats DINOv2")
+@question("hybrid beats dinov2")
 def hybrid_beats_the_network(runs: Records) -> Finding:
     return everywhere(hybrid_leads("dinov2"))

@@ -1,12 +1,18 @@
-"""The figures of the chapter on DINOv2."""
+"""The figures and tables of the chapter on DINOv2."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import cv2
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
+from cbirbook import chapters
+from cbirbook.chapters.scoreboard.study import over_seeds
+from cbirbook.experiments.comparisons import Comparison, written
+from cbirbook.experiments.records import Records
 from cbirbook.features.network import PATCH, Sizing
+from cbirbook.plots import recorded
 from cbirbook.plots.photos import MARK, draw_photo
 from cbirbook.plots.style import BLACK, MARKERS, PALETTE, panels
 
@@ -45,3 +51,34 @@ def residual_sums(photos: np.ndarray, vocabularies: Mapping[str, np.ndarray]) ->
     axes[0, 0].set_ylabel("second dimension")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
+
+
+def gains(rows: Mapping[str, Iterable[Comparison]]) -> Figure:
+    """Differences with their intervals, in a named row for each kind."""
+    named = [gain._replace(setting=name) for name, own in rows.items() for gain in own]
+    return recorded.intervals({"gain": named}, "gain")
+
+
+def additions(runs: Records) -> pd.DataFrame:
+    """The scores of the joined views, between those of `dinov2` and of `hybrid`."""
+    board = chapters.load("scoreboard")
+    first = _row(over_seeds(board, "dinov2"), "the class token: the method dinov2")
+    last = _row(over_seeds(board, "hybrid"), "or verification: the method hybrid")
+    return pd.concat([first, recorded.variants(runs.where("additions")), last])
+
+
+def verifying(runs: Records) -> pd.DataFrame:
+    """With seed 0, `dinov2` and `hybrid` each above its changed form."""
+    board = chapters.load("scoreboard")
+    changed = runs.where("verifying")
+    rows = []
+    for method, variant in [("dinov2", "dinov2"), ("hybrid", "unexpanded")]:
+        rows.append(_row(board.where(method), f"{method}, as it is"))
+        rows.append(_row(changed.where(variant_id=variant), changed.titles[variant]))
+    return pd.concat(rows)
+
+
+def _row(runs: Records, title: str) -> pd.DataFrame:
+    parts = runs.by("subset")
+    scores = {subset: written(part.score, part.about["metric"]) for (subset,), part in parts}
+    return pd.DataFrame(scores, [title])

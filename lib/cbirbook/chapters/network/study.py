@@ -33,6 +33,10 @@ _ADDITIONS = [
     Variant("rootsift", "and RootSIFT", features=f"{_NETWORK}+rootsift"),
     Variant("dense", "and colour and texture", features=f"{_NETWORK}+all+even-lcs+soft-lbp"),
 ]
+_VERIFYING = [
+    Variant("dinov2", "dinov2, with verification", method="dinov2", shortlist=30),
+    Variant("unexpanded", "hybrid, with no expansion", method="hybrid", expand=False),
+]
 
 
 def _experiment(
@@ -74,4 +78,5 @@ EXPERIMENTS = [
     _experiment(
         "additions", EVERY_SET, variants(_ADDITIONS, method="hybrid", shortlist=0, seed=SEEDS)
     ),
+    _experiment("verifying", EVERY_SET, variants(_VERIFYING)),
 ]
