@@ -30,9 +30,9 @@ from cbirbook.retrieval.photos import CLASS_TOKEN, PATCH_TOKENS
 
 
 def all_claims() -> pd.DataFrame:
-    """Every chapter's claims, with a column that names the chapter."""
-    judged = chapters.recorded("claims")
-    return pd.concat([chapters.judge(chapter).assign(chapter=chapter) for chapter in judged])
+    """Every paper's claims, with a column that names the chapter."""
+    judged = [chapters.judge(name).assign(chapter=name) for name in chapters.recorded("claims")]
+    return pd.concat([claims for claims in judged if len(claims)])
 
 
 def show_claims(claims: pd.DataFrame) -> None:
@@ -118,8 +118,8 @@ def spoilt(image: np.ndarray) -> Figure:
 
 def on_cases(runs: Records) -> pd.DataFrame:
     """The score of each variant on each case."""
-    scores = runs.table.pivot_table("score", "variant_id", "case", sort=False)
-    return scores.rename(index=runs.titles)
+    rows = pd.concat([runs.where(name).table for name in ("cases", "cases-network")])
+    return rows.pivot_table("score", "variant", "case", sort=False)
 
 
 def against_cost(runs: Records) -> Figure:
