@@ -37,7 +37,7 @@ def residual_sums(photos: np.ndarray, vocabularies: Mapping[str, np.ndarray]) ->
 
     `photos` has the shape (n_subjects, n_photos, n_descriptors, 2).
     """
-    figure, axes = panels(1, len(vocabularies), 2.9, 6.5, sharex=True, sharey=True)
+    figure, axes = panels(1, len(vocabularies), 3.2, 6.5, sharex=True, sharey=True)
     for panel, (title, words) in zip(axes.flat, vocabularies.items(), strict=True):
         for subject, means in enumerate(photos.mean(axis=2)):
             colour = PALETTE[subject]
