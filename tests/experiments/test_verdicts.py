@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from cbirbook import chapters
+from cbirbook.chapters.scoreboard.figures import all_claims
 from cbirbook.experiments import verdicts
 from cbirbook.experiments.comparisons import Comparison, compare, over_the_strongest, overall
 from cbirbook.experiments.estimates import Estimate
@@ -197,7 +198,13 @@ def test_a_claim_without_its_runs_is_not_testable(gap):
     ]
 
 
-@pytest.mark.parametrize("chapter", chapters.with_file("claims"))
+def test_the_chapter_with_no_paper_answers_every_question_and_adds_nothing_to_the_tally():
+    answers = chapters.questions("network")
+    assert len(answers) and "not testable here" not in set(answers["verdict"])
+    assert "network" not in set(all_claims()["chapter"])
+
+
+@pytest.mark.parametrize("chapter", sorted(set(chapters.with_file("claims")) - {"network"}))
 def test_the_tally_has_the_papers_claims_under_every_reading_and_none_of_ours(chapter):
     claims, ours = chapters.judge(chapter), chapters.questions(chapter)
     assert claims["paper"].str.contains("Section|Table|Fig|Appendix").all()
