@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from cbirbook import chapters
 from cbirbook.chapters.scoreboard.study import over_seeds
-from cbirbook.experiments.comparisons import Comparison, written
+from cbirbook.experiments.comparisons import Comparison
 from cbirbook.experiments.records import Records
 from cbirbook.features.network import PATCH, Sizing
 from cbirbook.plots import recorded
@@ -79,6 +79,4 @@ def verifying(runs: Records) -> pd.DataFrame:
 
 
 def _row(runs: Records, title: str) -> pd.DataFrame:
-    parts = runs.by("subset")
-    scores = {subset: written(part.score, part.about["metric"]) for (subset,), part in parts}
-    return pd.DataFrame(scores, [title])
+    return recorded.scores(runs, ["method"], ["subset"]).set_axis([title])

@@ -119,7 +119,8 @@ def spoilt(image: np.ndarray) -> Figure:
 def on_cases(runs: Records) -> pd.DataFrame:
     """The score of each variant on each case."""
     rows = pd.concat([runs.where(name).table for name in ("cases", "cases-network")])
-    return rows.pivot_table("score", "variant", "case", sort=False)
+    scores = rows.pivot_table("score", "variant_id", "case", sort=False)
+    return scores.rename(index=Records(rows, runs.subsets).titles)
 
 
 def against_cost(runs: Records) -> Figure:
