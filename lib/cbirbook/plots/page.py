@@ -70,5 +70,6 @@ def settings_table(name: str, method: Method) -> None:
     for setting in method.settings.fields().values():
         purpose = "<b>For querying:</b> " if setting.purpose == "querying" else ""
         default = marked_up(f"`{setting.name}={spelt(setting.default)}`")
+        default = default.replace("+", "+</code><wbr><code>")  # a long list may wrap on a phone
         rows.append({"Default": default, "Meaning": purpose + marked_up(setting.explanation)})
     table(pd.DataFrame(rows), f"{method.title}: --method {name}", index=False, escape=False)
