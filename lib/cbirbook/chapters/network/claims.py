@@ -94,7 +94,7 @@ def dense_views_add(runs: Records) -> Finding:
     return everywhere(gains(runs, "additions", "dense", "rootsift"))
 
 
-@question("Verifying SIFT's keypoints adds to those three")
+@question("Verifying SIFT's keypoints, with the expansion that it allows, adds to those three")
 def verifying_adds(runs: Records) -> Finding:
     return everywhere(gains_by_verifying(runs))
 

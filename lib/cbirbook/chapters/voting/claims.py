@@ -29,7 +29,7 @@ _CONTRASTS: dict[str, tuple[str, str, Rule]] = {
     "farthest beats none": ("farthest", "positive", better),
     "half beats farthest": ("half", "farthest", better),
     "g2 beats g1": ("half", "half-g1", better),
-    "g3 is no better than g2": ("half", "half-g3", not_worse),
+    "g2 is no worse than g3": ("half", "half-g3", not_worse),
 }
 _ONE_CLASS: dict[str, Any] = {"one_vote": False, "absent": 0.0}
 
@@ -90,9 +90,9 @@ def g2_beats_g1(runs: Records) -> Finding:
     return under_each(JUDGED_READINGS, gaps)
 
 
-@claim("g3 does not improve on g2", "Section VII-B, Table II: 89.17 and 89.28")
+@claim("g2 is no worse than g3", "Section VII-B, Table II: 89.28 and 89.17")
 def g3_is_like_g2(runs: Records) -> Finding:
-    return _contrast(runs, "g3 is no better than g2")
+    return _contrast(runs, "g2 is no worse than g3")
 
 
 def _beats(runs: Records, rival: str) -> Finding:
