@@ -80,6 +80,19 @@ def test_he_is_its_literal_form(scene, n_bits, max_distance, smoothing):
     assert found.argmax() == 0
 
 
+@pytest.mark.parametrize("at_once", [1, 7, 1001])
+def test_a_descriptor_on_its_median_gets_a_zero_in_any_company(rng, at_once):
+    """So in each word, every bit is set for half of the descriptors, rounded down."""
+    points = rng.random((1001, 128))
+    words = rng.integers(20, size=len(points))
+    model = HammingEmbedding(random_state=0).fit(points, words, rng.random((20, 128)))
+    n_set = np.zeros((20, 64), int)
+    for rows in np.array_split(rng.permutation(len(points)), len(points) // at_once):
+        codes = model.encode(keypoints(rng, points[rows]), words[rows]).codes
+        np.add.at(n_set, words[rows], np.unpackbits(codes.view(np.uint8), axis=1))
+    assert (n_set == np.bincount(words)[:, None] // 2).all()
+
+
 def test_he_with_every_pair_matching_is_the_cosine_of_tf_idf(scene):
     centres, collection, query = scene
     nearest = (cdist(image.descriptors, centres).argmin(axis=1) for image in [query, *collection])

@@ -64,11 +64,11 @@ class HammingEmbedding(BaseEstimator):
         if not 1 <= self.n_bits <= width:
             raise ValueError(f"n_bits must be from 1 to the descriptors' {width} dimensions")
         self.axes_ = random_axes(width, self.random_state)[:, : self.n_bits]
-        self.medians_ = centres @ self.axes_
+        self.medians_ = self._projected(centres)
         order = np.argsort(words, kind="stable")
         held, starts = np.unique(words[order], return_index=True)
         for word, members in zip(held, np.split(order, starts)[1:], strict=True):
-            self.medians_[word] = np.median(points[members] @ self.axes_, axis=0)
+            self.medians_[word] = np.median(self._projected(points[members]), axis=0)
         return self
 
     def encode(self, keypoints: Keypoints, words: np.ndarray) -> Entries:
@@ -76,7 +76,7 @@ class HammingEmbedding(BaseEstimator):
         check_is_fitted(self)
         (points,) = checked_images([keypoints.descriptors], len(self.axes_))
         words = _one_each(words, len(points), len(self.medians_))
-        bits = points @ self.axes_ > self.medians_[words]
+        bits = self._projected(points) > self.medians_[words]
         angles = np.floor(keypoints.angle * N_ANGLES / (2 * np.pi)) % N_ANGLES
         octaves = np.log2(keypoints.size.clip(1))
         scales = np.floor(_SCALES_PER_OCTAVE * octaves).clip(max=N_SCALES - 1)
@@ -102,6 +102,13 @@ class HammingEmbedding(BaseEstimator):
         histogram = np.bincount(query.words, minlength=len(file.idf)) * file.idf
         lengths = np.linalg.norm(histogram) * file.lengths
         return votes / np.where(lengths > 0, lengths, 1)
+
+    def _projected(self, points: np.ndarray) -> np.ndarray:
+        """Summed in float64 and then rounded, so that a descriptor on its median stays on it.
+
+        A float32 product's last digit depends on the processor, and on the rows beside it.
+        """
+        return np.matmul(points, self.axes_, dtype=np.float64).astype(np.float32)
 
     def _peak(self, histograms: np.ndarray, edges: str) -> np.ndarray:
         """The most votes in any `smoothing` neighbouring bins."""

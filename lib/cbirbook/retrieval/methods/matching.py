@@ -170,8 +170,7 @@ class Hamming(Matcher[HammingSettings]):
         parts = parallel_map(share_of, chosen.tolist(), "medians")
         sample, their_words = map(np.concatenate, zip(*parts, strict=True))
         model = HammingEmbedding(**settings.taken_by(HammingEmbedding), random_state=settings.seed)
-        with threadpool_limits(1, user_api="blas"):  # a descriptor on its median must round alike
-            return model.fit(sample, their_words, centres)
+        return model.fit(sample, their_words, centres)
 
     def entries(self, points: Keypoints, words: np.ndarray) -> Entries:
         return self._model.encode(points, words[:, 0])
