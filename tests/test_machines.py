@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from importlib import metadata
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -79,11 +80,12 @@ def test_no_file_is_replaced_while_it_is_open(cli, album, demo, tmp_path, monkey
 
     monkeypatch.setattr(os, "replace", as_on_windows)
     index, sheet = tmp_path / "index", tmp_path / "sheet"
+    shutil.copy(Path(__file__).parent / "files" / "format-1-vlad.index", index)
     for new in demo.paths[100:102]:
         shutil.copy(new, album)
-        assert cli("index", album, "--out", index, "--method", "vlad").exit_code == 0
+        assert cli("index", album, "--out", index, "--drop-missing").exit_code == 0
         assert cli("search", index, new, "--html", sheet).exit_code == 0
-    assert (replaced.count("index"), replaced.count("sheet")) == (2, 2)
+    assert (replaced.count("index"), replaced.count("sheet")) == (1, 2)
 
 
 def test_opencv_out_of_memory_says_so(cli, album, monkeypatch):

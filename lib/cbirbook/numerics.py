@@ -36,7 +36,7 @@ def fast_exp(x: np.float32) -> np.float32:
 
 
 @intrinsic
-def _count_ones(_types: Any, bits: Any) -> tuple[Any, Callable[..., Any]]:
+def count_ones(_types: Any, bits: Any) -> tuple[Any, Callable[..., Any]]:
     """The processor's own instruction for it."""
     return numba.int64(numba.uint64), lambda _context, builder, _signature, x: builder.ctpop(x[0])
 
@@ -46,7 +46,7 @@ def differing_bits(a: np.ndarray, i: int, b: np.ndarray, j: int) -> int:
     """The Hamming distance between row `i` of some 64-bit codes and row `j` of others."""
     distance = 0
     for part in range(a.shape[1]):
-        distance += _count_ones(a[i, part] ^ b[j, part])  # type: ignore[call-arg]
+        distance += count_ones(a[i, part] ^ b[j, part])  # type: ignore[call-arg]
     return distance
 
 

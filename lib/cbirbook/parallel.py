@@ -1,10 +1,14 @@
 """Run one function over many items on all cores, or on a Dask cluster, behind a progress bar."""
 
 import contextlib
+import operator
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
@@ -16,6 +20,7 @@ Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 _ITEMS_PER_THREAD = 32
+_WAITING_PER_THREAD = 2
 
 #: The Dask client, inside `cluster`.
 client: ContextVar[Any] = ContextVar("client", default=None)
@@ -50,6 +55,42 @@ def spread_map(
         n_threads=lambda: sum(dask.nthreads().values()),
     )
     return iter(track(outputs, description, len(items)))
+
+
+def stream_map(
+    function: Callable[[Item], Output], items: Iterable[Item]
+) -> Generator[Output, None, None]:
+    """`spread_map` for work that is saved as it goes: an item is taken only as a thread needs it."""
+    waiting: deque[Any] = deque()
+    with _submitter(function) as (submit, n_threads):
+        try:
+            for item in items:
+                waiting.append(submit(item))
+                while len(waiting) > _WAITING_PER_THREAD * max(1, n_threads()):
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            for future in waiting:
+                future.cancel()
+
+
+@contextlib.contextmanager
+def _submitter(
+    function: Callable[[Item], Output],
+) -> Iterator[tuple[Callable[[Item], Any], Callable[[], int]]]:
+    """What starts the function on an item, and what counts the threads that could run it."""
+    if (dask := client.get()) is None:
+        with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(cpu_count()) as pool:
+            yield lambda item: pool.submit(function, item), cache(cpu_count)
+        return
+    # The function may hold megabytes, so it is sent once. Scattered, it would die with its worker.
+    task = for_a_worker(function)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        sent = dask.submit(lambda: task, pure=False)
+    submit = partial(dask.submit, operator.call, sent, pure=False)
+    yield submit, lambda: sum(dask.nthreads().values())
 
 
 def for_a_worker(function: Callable[[Item], Output]) -> Callable[[Item], Output]:
@@ -97,16 +138,6 @@ def cluster(address: str | None) -> Iterator[None]:
         finally:
             client.reset(token)
             done.set()
-
-
-@contextlib.contextmanager
-def on_this_machine() -> Iterator[None]:
-    """Keep work that is started within from any cluster, as when it reads an open file."""
-    token = client.set(None)
-    try:
-        yield
-    finally:
-        client.reset(token)
 
 
 def _watch_workers(dask: Any, address: str, done: threading.Event) -> None:

@@ -167,7 +167,7 @@ def test_an_index_works_with_the_plugin_and_asks_for_it(cli, album, plugin, forg
     assert not cli(*build, *words.split(), "--set", "n_words=4", "--plugin", plugin).exit_code
     forget_plugins()
     found = json.loads(cli("search", index, query, "--json", "--plugin", plugin).stdout)
-    assert found[0] == {"path": str(query), "score": pytest.approx(1, abs=0.01)}
+    assert (found[0]["path"], found[0]["score"]) == (str(query), pytest.approx(1, abs=0.01))
     forget_plugins()
     if "maxres" not in words.split():  # whose class is enough, and is still defined in this process
         before = index.read_bytes()
@@ -183,7 +183,9 @@ def test_a_search_notices_an_edit_until_the_index_is_made_again(cli, album, plug
     cli(*build, "--method", "maxres", "--set", "features=tiles", "--set", "n_words=4")
     plugin.write_text(PLUGIN.replace(old, new))
     assert "has changed since" in cli(*search).stderr
-    assert not cli(*build).exit_code and f"1.00  {query}" in cli(*search).stdout
+    assert not cli(*build).exit_code
+    score, *_, path = cli(*search).stdout.split()
+    assert (score, path) == ("1.00", str(query))
 
 
 class Broken(Signature):

@@ -2,12 +2,13 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 from cbirbook import datasets
 from cbirbook.experiments import METHODS, evaluate
 from cbirbook.experiments.pipelines.signatures import signature_method
-from cbirbook.search import PhotoIndex, build_index, building
+from cbirbook.search import PhotoIndex, build_index, collection, vectors
 from cbirbook.search.encoders import indexable
 from tests.own_signature import MaxResidual
 
@@ -30,6 +31,18 @@ def stand_ins(monkeypatch, toy_network):
     monkeypatch.setitem(METHODS, "maxres", signature_method(MaxResidual))
 
 
+class Unrounded(vectors.ByteVectors):
+    """Codes that hold floats."""
+
+    def products(self, queries, numbers, ends):
+        rows = self.codes.view(np.float32)[numbers, :-1]
+        blocks = zip(np.hsplit(queries, ends[:-1]), np.hsplit(rows, ends[:-1]), strict=True)
+        return np.stack([ours @ theirs.T for ours, theirs in blocks], axis=1)
+
+    def mean_of(self, numbers):
+        return self.codes.view(np.float32)[numbers, :-1].mean(axis=0)
+
+
 CASES = [(method, {}) for method in [*indexable(), "maxres"]]
 CASES += [("vlad", {"max_keypoints": 20}), ("dinov2", {"whiten": False, "shortlist": 0})]
 CASES += [("serve", {"features": "all"}), ("lgf", {"exact": True}), ("best", {"expand": False})]
@@ -43,17 +56,29 @@ def test_index_and_evaluate_rank_alike(split, tmp_path, monkeypatch, method, cha
     result = evaluate(data, method, hold_out=True, **settings)
 
     def searched(file):
-        build_index(split / "train", file, method, **settings)
+        build_index(split / "train", file, method, compact=False, **settings)
         with PhotoIndex(file) as index:
             return [dict(index.search(data.paths[query], top=99)) for query in data.queries]
 
     rounded = searched(tmp_path / "rounded")
-    monkeypatch.setattr(building, "quantize", lambda vector: (vector, 1.0))
+    monkeypatch.setattr(vectors, "quantize", lambda vector: (vector.astype(np.float32), 1.0))
+    monkeypatch.setattr(collection, "ByteVectors", Unrounded)
     exact = searched(tmp_path / "exact")
     for top, scores, rounded_scores in zip(result.top, exact, rounded, strict=True):
         in_its_order = [scores[data.paths[image]] for image in top]
         assert in_its_order == pytest.approx(list(scores.values())[:10], abs=1e-5)  # float32's ties
         assert rounded_scores == pytest.approx(scores, abs=0.01 * max(1, *scores.values()))
+
+
+def test_a_large_photo_is_scaled_down_as_in_evaluate(split, tmp_path):
+    settings = SMALL | {"longest_side": 200}
+    data = datasets.load(split)
+    result = evaluate(data, "best", hold_out=True, **settings)
+    assert not np.array_equal(result.top, evaluate(data, "best", hold_out=True, **SMALL).top)
+    build_index(split / "train", tmp_path / "i", compact=False, **settings)
+    with PhotoIndex(tmp_path / "i") as index:
+        found = [[hit.path for hit in index.search(data.paths[q], top=4)] for q in data.queries]
+    assert found == [[data.paths[image] for image in top[:4]] for top in result.top]
 
 
 def test_an_index_of_graphs_says_what_it_is(cli, split, tmp_path):

@@ -15,10 +15,13 @@ from cbirbook.experiments import METHODS
 from cbirbook.experiments.pipelines.signatures import signature_method
 from cbirbook.features import network
 from cbirbook.retrieval.method import Method, SearchEncoder, SearchSettings
-from cbirbook.search import PhotoIndex, build_index, storage
+from cbirbook.search import PhotoIndex, build_index, format1
+from cbirbook.search.upgrading import upgrade
 from cbirbook.signatures import SERVE
 from tests.own_signature import MaxResidual
-from tests.search.test_search import rewrite
+from tests.search.helpers import rewrite, sql
+
+pytestmark = pytest.mark.filterwarnings("ignore:.* is no longer there")
 
 FILES = Path(__file__).parents[1] / "files"
 QUERY = FILES / "format-1-query.png"
@@ -32,6 +35,7 @@ GAINED_BY_BEST = {
     "standout": None,
     "skip_stamps": False,
     "expand_weight": 1.0,
+    "longest_side": 1024,
 }
 
 
@@ -42,7 +46,7 @@ def scores(index):
 
 def manifest(index):
     with zipfile.ZipFile(index) as archive:
-        return json.loads(archive.read(storage.MANIFEST))
+        return json.loads(archive.read(format1.MANIFEST))
 
 
 @pytest.mark.parametrize(
@@ -67,40 +71,88 @@ def test_a_networks_index_searches_by_whatever_the_network_gives(monkeypatch):
 
 
 @pytest.mark.parametrize("method", sorted(set(SCORES) - {"dinov2"}))
-def test_an_update_keeps_every_stored_field(method, album, tmp_path, monkeypatch):
+def test_an_upgrade_keeps_every_stored_byte(method, tmp_path, monkeypatch):
     """What is read and written again is what 0.1.0 wrote and `GAINED`, so nothing else drifts."""
     monkeypatch.setitem(METHODS, "maxres", signature_method(MaxResidual))
     old = FILES / f"format-1-{method}.index"
-    with zipfile.ZipFile(tmp_path / "new", "w") as archive:
-        file = storage.IndexFile(old)
-        written = storage.IndexWriter(archive).described(file.method, file.encoder)
-        file.close()
+    new = Path(shutil.copy(old, tmp_path))
+    new.chmod(0o640)
+    upgrade(format1.ZipIndex(new))
+    assert scores(new) == scores(old) and new.stat().st_mode & 0o777 == 0o640
+    parts = dict(sql(new, "SELECT name, content FROM parts"))
 
-    def contents(value, index):
+    def contents(value, read):
         if isinstance(value, list):
-            return [contents(item, index) for item in value]
+            return [contents(item, read) for item in value]
         if not isinstance(value, dict):
             return value
         if "array" in value:
-            return zipfile.Path(index, f"{value['array']}.npy").read_bytes()
-        return {name: contents(item, index) for name, item in value.items()}
+            return read(value["array"])
+        return {name: contents(item, read) for name, item in value.items()}
 
     before = manifest(old)["encoder"]["fields"]
+    after = json.loads(parts["fit.json"])["encoder"]["fields"]
     for view in before["views"]:
         view["fields"] |= GAINED
-    assert contents(written["fields"]["views"], tmp_path / "new") == contents(before["views"], old)
-    build_index(album, shutil.copy(old, tmp_path / "updated"))
-    after = manifest(tmp_path / "updated")["encoder"]["fields"]
+    views = contents(before["views"], lambda name: zipfile.Path(old, f"{name}.npy").read_bytes())
+    assert contents(after["views"], parts.get) == views
     gained = {name: GAINED[name] for name in GAINED if name in METHODS[method].settings.fields()}
     if method == "best":
         gained |= GAINED_BY_BEST
     assert after["settings"]["fields"] == before["settings"]["fields"] | {"hold_out": True} | gained
+    listed = "SELECT CAST(path AS TEXT), size, mtime_ns, digest, learnt FROM photos JOIN contents"
+    photos = [tuple(photo.values()) for photo in manifest(old)["photos"]]
+    assert sql(new, f"{listed} USING (digest) ORDER BY path") == photos
+
+
+def test_index_upgrades_it_without_its_photos_and_can_then_compact_it(tmp_path):
+    index = Path(shutil.copy(FILES / "format-1-best.index", tmp_path))
+    (drive := tmp_path / "drive").mkdir()
+    folder = json.dumps(manifest(index)["folder"])
+    rewrite(
+        index, lambda text: text.replace(f'"folder": {folder}', f'"folder": "{drive.as_posix()}"')
+    )
+    summary = build_index(drive, index)
+    assert (summary.n_photos, summary.learnt) == (12, False)
+    assert sql(index, "PRAGMA user_version") == [(2,)]
+    with pytest.warns(UserWarning, match="not mounted"):
+        assert scores(index) == pytest.approx(SCORES["best"], abs=0.002)
+        size = index.stat().st_size
+        build_index(drive, index, compact=True)
+        assert set(list(scores(index))[:3]) == set(
+            sorted(SCORES["best"], key=SCORES["best"].get)[-3:]
+        )
+    assert index.stat().st_size < size
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[:-99], "or is damaged"),
+        (lambda data: flipped(data, data.index(b"rows.npy") + 999), "is damaged (Bad CRC"),
+    ],
+)
+def test_a_damaged_one_gets_a_message(cli, tmp_path, damage, message):
+    (tmp_path / "i").write_bytes(damage((FILES / "format-1-best.index").read_bytes()))
+    result = cli("search", tmp_path / "i", QUERY)
+    assert result.exit_code == 1 and message in result.stderr
+
+
+def flipped(data, place):
+    return data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
+
+
+def test_a_class_that_is_not_ours_is_never_built(cli, tmp_path):
+    index = Path(shutil.copy(FILES / "format-1-best.index", tmp_path))
+    rewrite(index, lambda text: text.replace('"Whitening"', '"Popen"'))
+    assert "is damaged" in cli("search", index, QUERY).stderr
 
 
 @pytest.mark.parametrize("method", ["best", "dinov2"])
 def test_an_update_says_that_todays_defaults_differ(method, album, tmp_path, toy_network):
     old = shutil.copy(FILES / f"format-1-{method}.index", tmp_path / "old")
-    (note,) = [note for note in build_index(album, old, trim=True).notes if "earlier" in note]
+    summary = build_index(album, old, trim=True, drop_missing=True)
+    (note,) = [note for note in summary.notes if "earlier" in note]
     assert ("rescale=False" if method == "best" else "keep_shape=False") in note
     assert "trim" not in note
     small = {"n_words": 4, "sift_words": 4} if method == "best" else {}
@@ -186,7 +238,7 @@ def test_a_signature_with_unusual_fields_is_stored_whole(album, tmp_path, monkey
     build_index(album, tmp_path / "i")
     with PhotoIndex(tmp_path / "i") as photos:
         assert photos.search(next(album.rglob("*.jpg")))[0].score == pytest.approx(1, abs=0.01)
-        assert photos._file.encoder.views[0].signature.scales == [3, 4]
+        assert photos._photos.fit.encoder.views[0].signature.scales == [3, 4]
 
 
 def test_a_stored_setting_that_is_refused_today_does_not_lock_the_index(tmp_path):

@@ -1,11 +1,10 @@
-"""The commands that list, build, fetch, index and search."""
+"""The commands that list, build, replicate and fetch."""
 
-import json
 from pathlib import Path
 
 import click
 
-from cbirbook.cli.base import json_option, load_plugins, main, plugin_option, set_option
+from cbirbook.cli.base import load_plugins, main, plugin_option
 
 
 @main.command()
@@ -77,57 +76,3 @@ def fetch(name: str, urls: tuple[str, ...], mirror: str | None) -> None:
     from cbirbook.datasets.fetch import fetch
 
     click.echo(fetch(name, urls, mirror))
-
-
-@main.command()
-@click.argument("photos", type=Path)
-@click.option("--out", type=Path, required=True, help="The index file to make or update.")
-@click.option("--method", help="By default, the existing index's, or else best.")
-@set_option
-@plugin_option
-def index(
-    photos: Path, out: Path, method: str | None, settings: dict[str, str], plugins: tuple[Path, ...]
-) -> None:
-    """Index the folder tree PHOTOS. Run it again to add new photos and drop deleted ones."""
-    from cbirbook.search import build_index
-
-    if "method" in settings:
-        raise click.UsageError("choose the method with --method, not --set")
-    load_plugins(plugins)
-    summary = build_index(photos, out, method, **settings)
-    for message in summary.skipped:
-        click.echo(f"skipped: {click.format_filename(message)}", err=True)
-    for note in summary.notes:
-        click.echo(note, err=True)
-    click.echo(
-        f"{click.format_filename(out)}: {summary.n_photos} photos; {summary.n_added} added, "
-        f"{summary.n_dropped} dropped, {len(summary.skipped)} skipped"
-        + (f"; {summary.n_left_out} other files left out" if summary.n_left_out else "")
-        + ("; vocabulary learnt" if summary.learnt else "")
-    )
-
-
-@main.command()
-@click.argument("file", type=Path)
-@click.argument("query", type=Path)
-@click.option("--top", default=10, show_default=True, help="How many photos to list.")
-@json_option
-@click.option("--html", "sheet", type=Path, help="Also write a contact sheet to this file.")
-@plugin_option
-def search(
-    file: Path, query: Path, top: int, as_json: bool, sheet: Path | None, plugins: tuple[Path, ...]
-) -> None:
-    """Rank the photos in the index FILE by their likeness to the photo QUERY, best first."""
-    from cbirbook.plots.sheet import write_sheet
-    from cbirbook.search import PhotoIndex
-
-    load_plugins(plugins)
-    with PhotoIndex(file) as photos:
-        hits = photos.search(query, top)
-    if sheet:
-        write_sheet(query, hits, sheet)
-    if as_json:
-        click.echo(json.dumps([{"path": str(path), "score": score} for path, score in hits]))
-    else:
-        for path, score in hits:
-            click.echo(f"{score:7.2f}  {click.format_filename(path)}")

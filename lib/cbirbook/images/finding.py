@@ -27,6 +27,11 @@ def find_files(folder: Path, on_error: Callable[[OSError], None] = _stop) -> lis
     A link to a folder elsewhere is followed, once. One that leads back into the tree, or above it,
     is not. `on_error` is called for a folder that cannot be listed.
     """
+    return sorted(folder / name for name in find_names(folder, on_error))
+
+
+def find_names(folder: Path, on_error: Callable[[OSError], None] = _stop) -> list[str]:
+    """`find_files` as text, below `folder` and unsorted, which is far quicker for a large tree."""
 
     def wanted(name: str) -> bool:
         return not name.startswith(".") and name.lower() not in _LITTER
@@ -40,19 +45,21 @@ def find_files(folder: Path, on_error: Callable[[OSError], None] = _stop) -> lis
         trees.append(real)
         return True
 
-    found: list[Path] = []
+    found: list[str] = []
     trees = [folder.resolve()]
     for parent, subfolders, names in os.walk(folder, onerror=on_error, followlinks=True):
-        found += [Path(parent, name) for name in names if wanted(name)]
+        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        found += [prefix + name for name in names if wanted(name)]
         subfolders[:] = [
             name for name in sorted(subfolders) if wanted(name) and is_new(Path(parent, name))
         ]
-    return sorted(found)
+    return found
 
 
-def is_image(path: Path) -> bool:
+def is_image(path: str | Path) -> bool:
     """Whether the file's suffix is that of a format that we read."""
-    return path.suffix.lower() in SUFFIXES
+    _, suffix = os.path.splitext(path)  # noqa: PTH122 - a Path for each file would be slow
+    return suffix.lower() in SUFFIXES
 
 
 def left_out(files: Collection[Path], folder: Path) -> tuple[str, ...]:

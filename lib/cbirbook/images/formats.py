@@ -182,7 +182,7 @@ def _heic(path: Path) -> Header:
     width, height = photo.size
 
     def decode(scale: float) -> pyvips.Image:
-        return _wrapped(np.asarray(photo))  # libheif has turned it upright
+        return wrapped(np.asarray(photo))  # libheif has turned it upright
 
     # libheif holds luma and chroma, then red, green and blue, and then those in 8 bits.
     planes = 1 + {420: 0.5, 422: 1}.get(photo.info.get("chroma", 444), 2)
@@ -199,7 +199,7 @@ def _by_pillow(kind: str, decoder: type[ImageFile.ImageFile], working: int, path
 
     def decode(scale: float) -> pyvips.Image:
         with path.open("rb") as file, decoder(file) as picture:
-            return _wrapped(_copied(picture))
+            return wrapped(copied(picture))
 
     with path.open("rb") as file, decoder(file) as picture:
         width, height = picture.size
@@ -208,7 +208,7 @@ def _by_pillow(kind: str, decoder: type[ImageFile.ImageFile], working: int, path
     return Header(kind, (width, height), held, decode, turn)
 
 
-def _copied(picture: Image.Image) -> np.ndarray:
+def copied(picture: Image.Image) -> np.ndarray:
     """Its pixels as grey, RGB or RGBA. `np.asarray` of the whole would hold them twice more."""
     picture.load()
     is_rgb_or_grey = picture.mode.startswith(("RGB", "I", "F")) or picture.mode == "L"
@@ -225,7 +225,7 @@ def _copied(picture: Image.Image) -> np.ndarray:
     return pixels
 
 
-def _wrapped(pixels: np.ndarray) -> pyvips.Image:
+def wrapped(pixels: np.ndarray) -> pyvips.Image:
     """The array as libvips takes it, without a copy."""
     pixels = np.atleast_3d(np.ascontiguousarray(pixels))
     height, width, bands = pixels.shape

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pyvips
 
@@ -88,11 +89,35 @@ def read_image(
             raise MemoryError(f"too little memory is left to read {path}") from error
         reason = formats.DAMAGED if isinstance(error, pyvips.Error) else error
         raise ImageError(f"cannot read {path}: {reason}") from error
+    return _cropped(pixels, box, scale, path)
+
+
+def longest_side(path: Path) -> int:
+    """In pixels, from the file's header."""
+    try:
+        return max(formats.read_header(path).size)
+    except Exception as error:  # as in `read_image`
+        reason = formats.DAMAGED if isinstance(error, pyvips.Error) else error
+        raise ImageError(f"cannot read {path}: {reason}") from error
+
+
+def read_array(pixels: np.ndarray, max_side: int = MAX_SIDE, box: Box | None = None) -> np.ndarray:
+    """What `read_image` would give for a lossless file of these grey, RGB or RGBA pixels."""
+    height, width = pixels.shape[:2]
+    scale = min(1.0, max_side / max(height, width))
+    try:
+        scaled = _decode(lambda _: formats.wrapped(pixels), (width, height), scale)
+    except ValueError as error:
+        raise ImageError(f"cannot read the image: {error}") from error
+    return _cropped(_upright_rgb(scaled, 1), box, scale, "the image")
+
+
+def _cropped(pixels: np.ndarray, box: Box | None, scale: float, name: object) -> np.ndarray:
     if box is None:
         return pixels
     x0, y0, x1, y1 = (max(0, round(edge * scale)) for edge in box)
     if not pixels[y0:y1, x0:x1].size:
-        raise ImageError(f"the box {box} lies outside {path}")
+        raise ImageError(f"the box {box} lies outside {name}")
     return pixels[y0:y1, x0:x1].copy()
 
 
@@ -152,33 +177,49 @@ def _upright_rgb(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Photo:
-    """A file, or a box inside one, and the longest side to which the whole is scaled down."""
+    """A file, or a box inside one, and the longest side to which the whole is scaled down.
+
+    Of what is read, only the `window` is kept, and that is then scaled to the longest side `side`.
+    """
 
     path: Path
     box: Box | None = None
     max_side: int = MAX_SIDE
     window: Window | None = None
+    side: int | None = None
 
     def read(self) -> np.ndarray:
-        """The pixels, as `read_image` gives them, or only those in the `window`."""
+        """The pixels that `read_image` gives, once they are `cut`."""
         return self.cut(read_image(self.path, self.max_side, self.box))
 
     def cut(self, pixels: np.ndarray) -> np.ndarray:
-        """The part of the whole's pixels that lies in the `window`."""
-        if self.window is None:
+        """The part of the whole's pixels that lies in the `window`, scaled to `side`."""
+        if self.window is not None:
+            x0, y0, x1, y1 = self.window
+            pixels = pixels[y0:y1, x0:x1].copy()
+        if self.side is None:
             return pixels
-        x0, y0, x1, y1 = self.window
-        return pixels[y0:y1, x0:x1].copy()
+        height, width = pixels.shape[:2]
+        scale = self.side / max(height, width)
+        size = [max(1, round(length * scale)) for length in (width, height)]
+        return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
     @property
     def digest(self) -> str:
         """A hash of the file's content, and of the part and size that are read. The name plays no part."""
-        status = self.path.stat()
-        content = _hash_file(self.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        content = self._content()
         box = "" if self.box is None else self.box
         size = "" if self.max_side == MAX_SIDE else f"@{self.max_side}"
         window = "" if self.window is None else f"#{self.window}"
-        return f"{content}{box}{size}{window}"
+        side = "" if self.side is None else f">{self.side}"
+        return f"{content}{box}{size}{window}{side}"
+
+    def _content(self) -> str:
+        try:
+            status = self.path.stat()
+            return _hash_file(self.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        except OSError as error:
+            raise ImageError(f"cannot read {self.path}: {error.strerror}") from error
 
 
 @lru_cache(maxsize=1 << 18)

@@ -1,10 +1,9 @@
-"""A contact sheet: one HTML file that shows a search's results, with its pictures inside."""
+"""A contact sheet: one HTML file that shows photos, with small copies of them inside."""
 
 import base64
 import html
 import io
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image
@@ -24,7 +23,16 @@ _STYLE = """<meta charset="utf-8">
 body { font-family: sans-serif; margin: 1.5em; overflow-wrap: anywhere; }
 section { display: grid; grid-template-columns: repeat(auto-fill, minmax(220px, 1fr)); gap: 1em; }
 figure { margin: 0; }
-img { width: 100%; height: 200px; object-fit: contain; }
+figure a { color: inherit; text-decoration: none; }
+figure a b { text-decoration: underline; }
+img { display: block; width: 100%; height: 200px; object-fit: contain; }
+figcaption { margin-top: 4px; }
+.photo { position: relative; }
+.photo svg { position: absolute; inset: 0; width: 100%; height: 100%; }
+polygon { fill: none; stroke: #F0E442; stroke-width: 2; vector-effect: non-scaling-stroke; }
+polygon.under { stroke: black; stroke-width: 5; stroke-linejoin: round; }
+.stale { margin: 0; padding: 1em; border: 1px dashed; }
+hr { margin: 3em 0; }
 h2 { font-size: 1.1em; margin-top: 2em; }
 .small { grid-template-columns: repeat(auto-fill, minmax(150px, 1fr)); font-size: 0.85em; }
 .small img { height: 130px; }
@@ -33,17 +41,6 @@ h2 { font-size: 1.1em; margin-top: 2em; }
 .small .missed { border-color: #0072B2; }
 </style>
 """
-
-
-def write_sheet(query: Path, hits: Sequence[tuple[Path, float]], out: Path) -> None:
-    """Write the sheet. An earlier sheet is replaced, and any other file is left alone."""
-    results = "".join(
-        figure_of(Photo(path), f"{rank}. Score {score:.2f}", str(path))
-        for rank, (path, score) in enumerate(hits, 1)
-    )
-    body = f"<h1>Query</h1><section>{figure_of(Photo(query), 'Query', str(query))}</section>"
-    body += f"<h1>Results</h1><section>{results}</section>"
-    write_page(out, "Search results", body)
 
 
 def check_page(out: Path) -> None:
@@ -60,15 +57,25 @@ def write_page(out: Path, title: str, body: str) -> None:
 def figure_of(photo: Photo, title: str, name: str, kind: str = "") -> str:
     """A small copy of the photo, or of its box, above two lines of text. `kind` is a CSS class."""
     try:
-        small = Image.fromarray(photo.read() if photo.box else read_image(photo.path, _SIDE))
-        small.thumbnail((_SIDE, _SIDE))
-        jpeg = io.BytesIO()
-        small.save(jpeg, "JPEG")
-        source = base64.b64encode(jpeg.getvalue()).decode()
-        picture = (
-            f'<img src="data:image/jpeg;base64,{source}" alt="{html.escape(photo.path.name)}">'
-        )
+        picture = encoded(small_copy(photo), photo.path.name)
     except ImageError:
         picture = "<p>This photo has gone or changed, and cannot be read.</p>"
-    caption = f"<figcaption><b>{html.escape(title)}</b><br>{html.escape(name)}</figcaption>"
-    return f'<figure class="{kind}">{picture}{caption}</figure>\n'
+    return f'<figure class="{kind}">{picture}{caption(title, name)}</figure>\n'
+
+
+def small_copy(photo: Photo) -> Image.Image:
+    small = Image.fromarray(photo.read() if photo.box else read_image(photo.path, _SIDE))
+    small.thumbnail((_SIDE, _SIDE))
+    return small
+
+
+def encoded(picture: Image.Image, name: str) -> str:
+    """An element that holds the picture itself."""
+    jpeg = io.BytesIO()
+    picture.save(jpeg, "JPEG")
+    source = base64.b64encode(jpeg.getvalue()).decode()
+    return f'<img src="data:image/jpeg;base64,{source}" alt="{html.escape(name)}">'
+
+
+def caption(title: str, name: str) -> str:
+    return f"<figcaption><b>{html.escape(title)}</b><br>{html.escape(name)}</figcaption>"

@@ -9,7 +9,7 @@ _LEAST_SPREAD = 0.2  # or a collection of mostly copies would divide by 0
 _DEVIATIONS_PER_MAD = 1.4826  # in a normal distribution
 
 
-def standard_scores(similarities: np.ndarray) -> np.ndarray:
+def standard_scores(similarities: np.ndarray, sample: np.ndarray | None = None) -> np.ndarray:
     """How many standard deviations each photo lies above the usual one, for one query.
 
     The median and the median absolute deviation stand for the mean and the deviation, as the
@@ -19,8 +19,11 @@ def standard_scores(similarities: np.ndarray) -> np.ndarray:
     ----------
     similarities : ndarray of shape (n_images,)
         From a balanced view, so that over all queries their deviation is 1. −inf stays −inf.
+    sample : ndarray of int, optional
+        The images that show what is usual. By default, all.
     """
-    ranked = similarities[np.isfinite(similarities)].astype(np.float64)
+    usual = similarities if sample is None else similarities[sample]
+    ranked = usual[np.isfinite(usual)].astype(np.float64)
     if not len(ranked):
         return similarities.astype(np.float64)
     median = np.median(ranked)
@@ -30,7 +33,9 @@ def standard_scores(similarities: np.ndarray) -> np.ndarray:
     return (similarities - trust * median) / max(steady_spread, _LEAST_SPREAD)
 
 
-def fuse(similarities: np.ndarray, weights: ArrayLike) -> np.ndarray:
+def fuse(
+    similarities: np.ndarray, weights: ArrayLike, sample: np.ndarray | None = None
+) -> np.ndarray:
     """The `standard_scores` of the weighted mean of each view's.
 
     Parameters
@@ -38,11 +43,13 @@ def fuse(similarities: np.ndarray, weights: ArrayLike) -> np.ndarray:
     similarities : ndarray of shape (n_views, n_images)
     weights : array-like of shape (n_views,)
         Each above 0.
+    sample : ndarray of int, optional
+        The images that show what is usual. By default, all.
     """
     shares = np.asarray(weights) / np.sum(weights)
     pairs = zip(shares, similarities, strict=True)
-    parts = [share * standard_scores(view) for share, view in pairs]
-    return standard_scores(np.sum(parts, axis=0))
+    parts = [share * standard_scores(view, sample) for share, view in pairs]
+    return standard_scores(np.sum(parts, axis=0), sample)
 
 
 def in_two_tiers(close: np.ndarray, broad: np.ndarray, standout: float) -> np.ndarray:

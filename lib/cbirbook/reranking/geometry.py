@@ -8,6 +8,7 @@ import numpy as np
 
 from cbirbook.features import Keypoints, root
 from cbirbook.numerics import compiled
+from cbirbook.reranking import binary
 
 MAX_POINTS = 1500
 #: A match must be nearer than this share of the distance to the runner-up.
@@ -25,7 +26,7 @@ class Sketch(NamedTuple):
     frames : ndarray of shape (n, 4), float16
         x, y, size and angle.
     descriptors : ndarray of shape (n, 128), uint8
-        RootSIFT, times 512.
+        RootSIFT, times 512. A `compact` sketch has 16 bytes for each.
     """
 
     frames: np.ndarray
@@ -37,6 +38,17 @@ class Sketch(NamedTuple):
         points = points[:MAX_POINTS]
         frames = np.column_stack([points.xy, points.size, points.angle]).astype(np.float16)
         return cls(frames, np.rint(512 * root(points.descriptors)).clip(0, 255).astype(np.uint8))
+
+    @property
+    def is_compact(self) -> bool:
+        """Whether its descriptors are bits."""
+        return self.descriptors.shape[1] == binary.N_BYTES
+
+    def compact(self, n_points: int = MAX_POINTS) -> "Sketch":
+        """Its strongest keypoints, with 128 bits for each descriptor."""
+        if self.is_compact:
+            return Sketch(self.frames[:n_points], self.descriptors[:n_points])
+        return Sketch(self.frames[:n_points], binary.bits_of(self.descriptors[:n_points]))
 
 
 def count_inliers(a: Sketch, b: Sketch) -> int:
@@ -58,8 +70,11 @@ class Matches:
     @classmethod
     def of(cls, a: Sketch, b: Sketch) -> "Matches":
         """The mutual nearest neighbours that pass the ratio test."""
-        ours = theirs = np.zeros(0, int)
-        if min(len(a.frames), len(b.frames)) >= 4:
+        if min(len(a.frames), len(b.frames)) < 4:
+            ours = theirs = np.zeros(0, int)
+        elif a.is_compact or b.is_compact:
+            ours, theirs = binary.matches(a.compact().descriptors, b.compact().descriptors)
+        else:
             products = a.descriptors.astype(np.float32) @ b.descriptors.astype(np.float32).T
             ours, theirs = _matches(products)
         return cls(a.frames[ours].astype(np.float32), b.frames[theirs].astype(np.float32))

@@ -1,6 +1,7 @@
 """Verify a shortlist without being fooled by a watermark, a date stamp or an app's buttons."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -37,16 +38,38 @@ def count_unstamped(
     map : callable
         Like the built-in one, which it may replace to use several cores.
     """
+    overlaps = Verifier(query, map=map).overlaps(others)
+    return np.array([overlap.inliers.n_places for overlap in overlaps], int)
 
-    pairs = list(map(partial(_pair, query), others))
-    stamped = set().union(*(pair.stamped for pair in pairs))
-    counts = []
-    for pair in pairs:
-        inliers = pair.inliers
-        if stamped and not pair.is_copy:
-            inliers = _outside(stamped, pair.matches, query).inliers()
-        counts.append(inliers.n_places)
-    return np.array(counts, int)
+
+class Overlap(NamedTuple):
+    """What a photo shares with the query."""
+
+    inliers: Matches
+    is_exact: bool = False  # as in a copy of the whole query, or of a part
+
+
+@dataclass
+class Verifier:
+    """Checks photos against one query. A stamp that it has found stays left out of later checks."""
+
+    query: Sketch
+    skip_stamps: bool = True
+    map: Callable[..., Iterable[Any]] = map
+    stamped: set[int] = field(default_factory=set)
+
+    def overlaps(self, others: Sequence[Sketch]) -> list[Overlap]:
+        pairs = list(self.map(partial(_pair, self.query), others))
+        if self.skip_stamps:
+            self.stamped.update(*(pair.stamped for pair in pairs))
+        return [self._overlap(pair) for pair in pairs]
+
+    def _overlap(self, pair: "_Pair") -> Overlap:
+        if not self.skip_stamps and pair.stamped:
+            return Overlap(pair.matches.inliers(), pair.is_copy)
+        if self.stamped and not pair.is_copy:
+            return Overlap(_outside(self.stamped, pair.matches, self.query).inliers())
+        return Overlap(pair.inliers, pair.is_copy)
 
 
 class _Pair(NamedTuple):

@@ -22,7 +22,6 @@ Model = TypeVar("Model")
 
 DEFAULT_LIMIT_GB = 8.0
 _RECENT_MODELS = 4
-_PRIVATE_ENTRIES = 1000
 
 
 class Cache:
@@ -32,17 +31,13 @@ class Cache:
     ----------
     only : collection of str, optional
         The stages to load and store, such as "keypoints". By default, all.
-    private : collection of str
-        Further stages, whose first 1,000 entries stay in this object's memory and off the disk.
     """
 
     # Bytes stored since this process last trimmed each folder.
     _written: ClassVar[dict[object, int]] = {}
 
-    def __init__(self, only: Collection[str] | None = None, private: Collection[str] = ()) -> None:
+    def __init__(self, only: Collection[str] | None = None) -> None:
         self.only = only
-        self.private = private
-        self._held: dict[str, Arrays] = {}
         self.folder = cache_dir() / "cbirbook-arrays"
         self._models: OrderedDict[str, Any] = OrderedDict()
 
@@ -54,7 +49,7 @@ class Cache:
 
         It is None, under which nothing is loaded or stored, if the code has no `fingerprint`.
         """
-        if self.only is not None and stage not in (*self.only, *self.private):
+        if self.only is not None and stage not in self.only:
             return None
         if (version := fingerprint(*code)) is None:
             return None
@@ -65,8 +60,6 @@ class Cache:
         """The entry, or None if it is absent or fails its checksum."""
         if key is None:
             return None
-        if self._is_private(key):
-            return self._held.get(key)
         path = self.folder / f"{key}.npz"
         try:
             with path.open("rb") as file, np.load(file) as entry:
@@ -86,17 +79,10 @@ class Cache:
         size = sum(array.nbytes for array in arrays.values())
         if key is None or size > limit / 2:
             return
-        if self._is_private(key):
-            if len(self._held) < _PRIVATE_ENTRIES:
-                self._held[key] = arrays
-            return
         try:
             self._write(key, arrays, size, limit)
         except OSError as error:
             warn_of_cache(error)
-
-    def _is_private(self, key: str) -> bool:
-        return key.rpartition("-")[0] in self.private
 
     def _write(self, key: str, arrays: Arrays, size: int, limit: int) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)

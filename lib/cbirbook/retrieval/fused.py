@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from cbirbook.features import sift
+from cbirbook.images import MAX_SIDE
 from cbirbook.parallel import parallel_map
 from cbirbook.reranking import Sketch, Whitening
 from cbirbook.reranking.geometry import MAX_POINTS
@@ -52,11 +53,15 @@ class Fused(MultiView[Fusing]):
         """What the view of this feature counts for."""
         return 1
 
+    def longest_side(self) -> int:
+        """The longest side at which it looks at a picture."""
+        return MAX_SIDE
+
     def shown(self, picture: Picture) -> Picture:
-        return picture.unframed() if self.settings.trim else picture
+        return picture.shown(self.settings.trim, self.longest_side())
 
     def all_shown(self, photos: Photos) -> Photos:
-        return photos.unframed() if self.settings.trim else photos
+        return photos.shown(self.settings.trim, self.longest_side())
 
     def detector(self) -> Detector | None:
         """Geometry is verified on SIFT's keypoints, whatever the views describe."""
@@ -64,12 +69,6 @@ class Fused(MultiView[Fusing]):
 
     def learn_embedding(self, signatures: np.ndarray, cache: Cache) -> Whitening:
         return Whitening(**self.settings.taken_by(Whitening)).fit(signatures)
-
-    def fit(self, photos: Photos) -> Self:
-        return super().fit(self.all_shown(photos))
-
-    def encode(self, picture: Picture) -> np.ndarray:
-        return super().encode(self.shown(picture))
 
     def fit_transform(self, photos: Photos, training: np.ndarray, labels: object) -> np.ndarray:
         """The signatures come from the cache, so only the whitenings are kept, for `distances`."""
@@ -91,6 +90,9 @@ class Fused(MultiView[Fusing]):
 
     def vector(self, row: np.ndarray) -> np.ndarray:
         return row
+
+    def needs_sketches(self) -> bool:
+        return self.settings.shortlist > 0
 
     def ranker(self) -> Ranker | None:
         return self._ranker({view.feature: view.embedding for view in self.views})

@@ -1,17 +1,25 @@
 """What a method is: settings, and an encoder that `evaluate`, `index` and the notebooks all use."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from cbirbook.metrics import distances_within, unit_rows
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.own import code_of
-from cbirbook.retrieval.photos import CLASS_TOKEN, PATCH_TOKENS, Detector, Photos, Picture
+from cbirbook.retrieval.photos import (
+    CLASS_TOKEN,
+    PATCH_TOKENS,
+    Detector,
+    Photos,
+    Picture,
+    Preparation,
+)
 from cbirbook.retrieval.ranking import Ranker
 from cbirbook.retrieval.settings import Settings, fitting
 from cbirbook.retrieval.tokens import Tokens
@@ -32,6 +40,9 @@ class Protocol(NamedTuple):
 @dataclass(frozen=True)
 class SearchSettings(Settings):
     """What every method takes that can serve an index."""
+
+    #: Where a new index's defaults differ from those of `evaluate`, as it must be quick to make.
+    FOR_AN_INDEX: ClassVar[Mapping[str, object]] = {}
 
     hold_out: bool = fitting(False, "keep the queries out of all learning, as an index must")
 
@@ -121,6 +132,17 @@ class SearchEncoder(Encoder[Search]):
         """Learn from some photos. By default there is nothing to learn."""
         return self
 
+    def fit_encode(self, photos: Photos) -> dict[Path, np.ndarray]:
+        """`fit`, and give the rows of those photos that it had to encode on the way."""
+        self.fit(photos)
+        return {}
+
+    def preparation(self) -> Preparation | None:
+        """What to do with a batch of pictures before each is encoded."""
+        if (tokens := self.tokens()) is None:
+            return None
+        return lambda pictures: tokens.prepare(list(map(self.shown, pictures)))
+
     @abstractmethod
     def encode(self, picture: Picture) -> np.ndarray:
         """One photo's row. Zeros for a blank one."""
@@ -143,8 +165,7 @@ class SearchEncoder(Encoder[Search]):
 
     def needs_sketches(self) -> bool:
         """Whether its ranker verifies geometry."""
-        ranker = self.ranker()
-        return ranker is not None and ranker.shortlist > 0
+        return False
 
     def check_for_index(self) -> None:
         """Refuse settings under which an index could not rank as `evaluate` does."""

@@ -3,11 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 
 from cbirbook.features import sift
+from cbirbook.progress import track
 from cbirbook.retrieval import views
 from cbirbook.retrieval.cache import Cache
 from cbirbook.retrieval.method import Search, SearchEncoder
@@ -22,7 +24,7 @@ from cbirbook.retrieval.photos import (
     Picture,
 )
 from cbirbook.retrieval.settings import Count, Registered, Settings, fitting
-from cbirbook.retrieval.views import SAMPLE_SIZE, Recipe, View, concatenate
+from cbirbook.retrieval.views import SAMPLE_SIZE, AnyView, Draw, Recipe, View, concatenate
 
 Features = Annotated[str, Registered(lambda: [*OUR_FEATURES, *DESCRIPTORS, "all"], can_join=True)]
 FEATURES_MEANING = "the descriptor; `all` joins the SERVE paper's three, and `lcs+lbp` any others"
@@ -66,22 +68,55 @@ class MultiView(SearchEncoder[Search]):
         return concatenate(blocks)
 
     def fit(self, photos: Photos) -> Self:
-        """Unlike `fit_transform`, this makes do with fewer words where the photos are few."""
-        self.views = []
-        for wanted in self.recipes():
-            if (recipe := views.affordable(photos, wanted)) is None:
-                continue
-            (view,) = views.learn(photos, [recipe])
-            if self.embeds:
-                (table,) = views.encode(photos, [view])
-                view = replace(view, embedding=self.learn_embedding(table, photos.cache))
-            self.views.append(view)
-        if not self.views:
-            raise ValueError("the photos are blank or tiny: there is nothing to learn words from")
+        self.fit_encode(photos)
         return self
 
+    def fit_encode(self, photos: Photos) -> dict[Path, np.ndarray]:
+        """In two passes over the photos, however many the views.
+
+        Unlike `fit_transform`, this makes do with fewer words where the photos are few.
+        """
+        self.views = self._learn_words(photos)
+        if not self.views:
+            raise ValueError("the photos are blank or tiny: there is nothing to learn words from")
+        signatures = dict(photos.map(self._signatures, "encoding", self.preparation()))
+        if self.embeds:
+            for number, view in enumerate(self.views):
+                table = np.vstack([own[number] for own in signatures.values()])
+                embedding = self.learn_embedding(table, photos.cache)
+                self.views[number] = replace(view, embedding=embedding)
+        return {path: self._joined(signatures.pop(path)) for path in list(signatures)}
+
+    def _learn_words(self, photos: Photos) -> list[AnyView]:
+        recipes = self.recipes()
+        n_photos = len(photos)  # so that a worker is not sent the whole list
+
+        def draw(number: int, picture: Picture) -> list[Draw]:
+            shown = self.shown(picture)
+            return [views.draw(shown, recipe, number, n_photos) for recipe in recipes]
+
+        draws = list(photos.map_some(range(n_photos), draw, "reading", self.preparation()))
+        learnt: list[AnyView] = []
+        for number, wanted in enumerate(track(recipes, "learning words")):
+            n_found = sum(own[number].n_found for own in draws)
+            if recipe := views.affordable(wanted, n_found):
+                learnt += views.learn(photos, [recipe], [own[number].rows for own in draws])
+        return learnt
+
+    def _signatures(self, picture: Picture) -> tuple[Path, list[np.ndarray]]:
+        shown = self.shown(picture)
+        return picture.photo.path, [view.pooled(view.descriptors(shown)) for view in self.views]
+
+    def _joined(self, signatures: list[np.ndarray]) -> np.ndarray:
+        blocks = [
+            row if view.embedding is None else view.embedding.transform(row)
+            for view, row in zip(self.views, signatures, strict=True)
+        ]
+        return self.join(blocks)[0]
+
     def encode(self, picture: Picture) -> np.ndarray:
-        return self.join([views.embedded(view, picture) for view in self.views])[0]
+        _, signatures = self._signatures(picture)
+        return self._joined(signatures)
 
     def fit_transform(self, photos: Photos, training: np.ndarray, labels: object) -> np.ndarray:
         """`fit` and `encode` a whole table at a time, so that the signatures can be cached."""

@@ -34,13 +34,19 @@ MAX_TRAINING_PHOTOS = 1000
 class Picture:
     """One photo while it is worked on. It is read once, and searched for keypoints once."""
 
-    def __init__(self, photo: Photo, cache: Cache | None = None) -> None:
+    def __init__(
+        self,
+        photo: Photo,
+        cache: Cache | None = None,
+        pixels: np.ndarray | None = None,
+        is_shown: bool = False,
+    ) -> None:
         self.photo = photo
         self.cache = cache or Cache()
         self.tokens: dict[object, np.ndarray] = {}  # filled by `Tokens`
-        self._pixels: np.ndarray | None = None
-        self._inner: Picture | None = None
-        self._is_unframed = photo.window is not None
+        self._pixels = pixels
+        self._shown: Picture | None = None
+        self._is_shown = is_shown
         self._keypoints: dict[Detector, Keypoints] = {}
 
     def pixels(self) -> np.ndarray:
@@ -48,15 +54,18 @@ class Picture:
             self._pixels = self.photo.read()
         return self._pixels
 
-    def unframed(self) -> "Picture":
-        """The picture inside this one's frame, or this one if it has none."""
-        if self._inner is None and not self._is_unframed:
-            if window := inside_frame(self.pixels()):
-                self._inner = Picture(replace(self.photo, window=window), self.cache)
-                self._inner._pixels = self._inner.photo.cut(self.pixels())
-            else:
-                self._is_unframed = True
-        return self._inner or self
+    def shown(self, trim: bool, longest_side: int) -> "Picture":
+        """The picture inside any frame, if `trim`, and at most `longest_side` pixels long."""
+        if self._is_shown:
+            return self
+        if self._shown is None:
+            pixels = self.pixels()
+            window = inside_frame(pixels) if trim else None
+            x0, y0, x1, y1 = window or (0, 0, pixels.shape[1], pixels.shape[0])
+            side = longest_side if max(x1 - x0, y1 - y0) > longest_side else None
+            part = replace(self.photo, window=window, side=side)
+            self._shown = Picture(part, self.cache, part.cut(pixels), is_shown=True)
+        return self._shown
 
     def keypoints(self, detector: Detector = sift) -> Keypoints:
         if detector not in self._keypoints:
@@ -119,18 +128,21 @@ class Photos:
     def take(self, numbers: Iterable[int]) -> "Photos":
         return Photos([self.files[number] for number in numbers], self.cache)
 
-    def unframed(self) -> "Photos":
-        """The same photos, each without any frame. Cached."""
+    def shown(self, trim: bool, longest_side: int) -> "Photos":
+        """The part of each photo that `Picture.shown` gives. Cached."""
+
+        def cut_of(picture: Picture) -> list[int]:
+            part = picture.shown(trim, longest_side).photo
+            return [*(part.window or (0, 0, 0, 0)), part.side or 0]
 
         def find() -> Arrays:
-            windows = self.map(lambda picture: picture.unframed().photo.window, "finding frames")
-            return {"windows": np.array([window or (0, 0, 0, 0) for window in windows])}
+            return {"cuts": np.array(list(self.map(cut_of, "finding frames")))}
 
-        key = self.cache.key("frames", [Photos], self.digests)
-        windows = self.cache.cached(key, find)["windows"].tolist()
+        key = self.cache.key("frames", [Photos], self.digests, trim, longest_side)
+        cuts = self.cache.cached(key, find)["cuts"].tolist()
         files = [
-            replace(file, window=tuple(window)) if any(window) else file
-            for file, window in zip(self.files, windows, strict=True)
+            replace(file, window=(x0, y0, x1, y1) if x1 else None, side=side or None)
+            for file, (x0, y0, x1, y1, side) in zip(self.files, cuts, strict=True)
         ]
         return Photos(files, self.cache)
 

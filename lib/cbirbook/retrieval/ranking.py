@@ -6,15 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cbirbook.reranking import (
-    Sketch,
-    Whitening,
-    count_inliers,
-    count_unstamped,
-    fuse,
-    in_two_tiers,
-    rerank,
-)
+from cbirbook.reranking import Sketch, Whitening, fuse, in_two_tiers, rerank
+from cbirbook.reranking.stamps import Overlap, Verifier
 
 
 class Gallery(NamedTuple):
@@ -30,12 +23,35 @@ class Gallery(NamedTuple):
     sketch : callable
     map : callable
         Parallel, where the queries are not.
+    sample : ndarray of int, optional
+        The photos that show what is usual, if the others were picked for this query.
     """
 
     products: Callable[[np.ndarray, np.ndarray], np.ndarray]
     mean_of: Callable[[np.ndarray], np.ndarray]
     sketch: Callable[[int], Sketch]
     map: Callable[..., Iterable[Any]] = map
+    sample: np.ndarray | None = None
+
+
+class Ranking(NamedTuple):
+    """Each photo's score, and the evidence for it.
+
+    Attributes
+    ----------
+    scores : ndarray of shape (n_photos,)
+    similarities : ndarray of shape (n_photos,)
+        To the query alone, before verification and expansion.
+    overlaps : dict
+        For each photo of the shortlist.
+    verifier : Verifier, or None
+        For checking other photos.
+    """
+
+    scores: np.ndarray
+    similarities: np.ndarray
+    overlaps: dict[int, Overlap]
+    verifier: Verifier | None = None
 
 
 @dataclass(frozen=True)
@@ -55,57 +71,66 @@ class Ranker:
         self, vector: np.ndarray, sketch: Sketch | None, gallery: Gallery, itself: int | None = None
     ) -> np.ndarray:
         """Higher is better. A query that is one of the photos, `itself`, comes first."""
-        if self.standout is None:
-            (whitened,) = self._products(gallery, vector)
-            return self._verified(whitened, sketch, gallery, itself)
-        whitened, restored = self._products(gallery, vector, self._restored(vector))
+        return self.rank(vector, sketch, gallery, itself).scores
+
+    def rank(
+        self, vector: np.ndarray, sketch: Sketch | None, gallery: Gallery, itself: int | None = None
+    ) -> Ranking:
+        """`scores`, with their evidence."""
+        whitened, *broad = self.first_look(vector, gallery)
         close = self._verified(whitened, sketch, gallery, itself)
-        broad = self._joined(restored)
-        standouts = np.flatnonzero(close > self.standout)
+        if self.standout is None:
+            return close
+        standouts = np.flatnonzero(close.scores > self.standout)
         standouts = standouts[standouts != itself]
         if self.expand and len(standouts):
-            (theirs,) = self._products(gallery, self._restored(gallery.mean_of(standouts)))
-            broad = (broad + self._joined(theirs)) / 2
-        scores = in_two_tiers(close, broad, self.standout)
+            broad += self._similarities(gallery, self._restored(gallery.mean_of(standouts)))
+        scores = in_two_tiers(close.scores, np.mean(broad, axis=0), self.standout)
         if itself is not None:
             scores[itself] = scores.max() + 1
-        return scores
+        return close._replace(scores=scores)
+
+    def first_look(self, vector: np.ndarray, gallery: Gallery) -> list[np.ndarray]:
+        """The similarities that each tier starts from."""
+        if self.standout is None:
+            return self._similarities(gallery, vector)
+        return self._similarities(gallery, vector, self._restored(vector))
 
     def _verified(
-        self, products: np.ndarray, sketch: Sketch | None, gallery: Gallery, itself: int | None
-    ) -> np.ndarray:
-        similarities = self._joined(products)
+        self, similarities: np.ndarray, sketch: Sketch | None, gallery: Gallery, itself: int | None
+    ) -> Ranking:
+        overlaps: dict[int, Overlap] = {}
         if sketch is None:
-            return similarities
+            return Ranking(similarities, similarities, overlaps)
+        verifier = Verifier(sketch, self.skip_stamps, gallery.map)
 
         def inliers_with(numbers: np.ndarray) -> np.ndarray:
-            others = [gallery.sketch(number) for number in numbers.tolist()]
-            if self.skip_stamps:
-                return count_unstamped(sketch, others, gallery.map)
-            return np.array(list(gallery.map(lambda other: count_inliers(sketch, other), others)))
+            found = verifier.overlaps([gallery.sketch(number) for number in numbers.tolist()])
+            overlaps.update(zip(numbers.tolist(), found, strict=True))
+            return np.array([overlap.inliers.n_places for overlap in found], int)
 
         def similarities_of(numbers: np.ndarray) -> np.ndarray:
-            (theirs,) = self._products(gallery, gallery.mean_of(numbers))
-            return self.expand_weight * self._joined(theirs)
+            (theirs,) = self._similarities(gallery, gallery.mean_of(numbers))
+            return self.expand_weight * theirs
 
-        return rerank(
+        scores = rerank(
             similarities, inliers_with, similarities_of, self.shortlist, self.expand, itself
         )
+        return Ranking(scores, similarities, overlaps, verifier)
 
-    def _joined(self, products: np.ndarray) -> np.ndarray:
-        if not self.rescale:
-            return products.sum(axis=0, dtype=np.float64)
-        # Joining the views shortened each, so that a whole product is their mean.
-        return fuse(len(products) * products, self.weights)
-
-    def _products(self, gallery: Gallery, *vectors: np.ndarray) -> np.ndarray:
+    def _similarities(self, gallery: Gallery, *vectors: np.ndarray) -> list[np.ndarray]:
         """Several vectors share one pass over the photos."""
-        return gallery.products(np.array(vectors, np.float32), self._ends)
+        products = gallery.products(np.array(vectors, np.float32), self.ends)
+        if not self.rescale:
+            return [own.sum(axis=0, dtype=np.float64) for own in products]
+        # Joining the views shortened each, so that a whole product is their mean.
+        return [fuse(len(own) * own, self.weights, gallery.sample) for own in products]
 
     def _restored(self, vector: np.ndarray) -> np.ndarray:
-        blocks = zip(self.whitenings, np.split(vector, self._ends[:-1]), strict=True)
+        blocks = zip(self.whitenings, np.split(vector, self.ends[:-1]), strict=True)
         return np.concatenate([whitening.restore(block) for whitening, block in blocks])
 
     @property
-    def _ends(self) -> np.ndarray:
+    def ends(self) -> np.ndarray:
+        """The column at which each view ends."""
         return np.cumsum([whitening.n_features_in_ for whitening in self.whitenings])

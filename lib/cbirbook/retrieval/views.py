@@ -1,10 +1,9 @@
 """From photos to signatures of one kind of descriptor: sample, learn, then encode one by one."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache as memoize
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -24,6 +23,7 @@ from cbirbook.retrieval.photos import (
     Picture,
     Preparation,
     describe,
+    drawn_rows,
     preparation_for,
     training_sample,
 )
@@ -113,21 +113,39 @@ class TokenView:
 AnyView = View | TokenView
 
 
-def embedded(view: AnyView, picture: Picture) -> np.ndarray:
-    """One photo's signature, through the view's embedding if it has one: shape (1, n_dimensions)."""
-    row = view.pooled(view.descriptors(picture))
-    return row if view.embedding is None else view.embedding.transform(row)
+class Draw(NamedTuple):
+    """One photo's share of a training sample, and how many descriptors it has in all."""
+
+    rows: np.ndarray
+    n_found: int
+
+
+def draw(picture: Picture, recipe: Recipe, number: int, n_photos: int) -> Draw:
+    """What `training_sample` takes of the photo with this number, among so many."""
+    if recipe.feature == CLASS_TOKEN:
+        return Draw(np.zeros((0, WIDTH), np.float32), 0)
+    descriptors = describe(picture, recipe.feature, recipe.max_keypoints)
+    share = -(-recipe.sample_size // n_photos)
+    chosen = drawn_rows(len(descriptors), share, recipe.seed, number)
+    return Draw(descriptors[chosen], len(descriptors))
 
 
 @threadpool_limits.wrap(1, user_api="blas")  # so that a seed means the same on any number of cores
-def learn(photos: Photos, recipes: Sequence[Recipe]) -> list[AnyView]:
-    """Fit recipes that differ only in their signature and in `adapt`, on one shared sample."""
+def learn(
+    photos: Photos, recipes: Sequence[Recipe], drawn: list[np.ndarray] | None = None
+) -> list[AnyView]:
+    """Fit recipes that differ only in their signature and in `adapt`, on one shared sample.
+
+    `drawn` is the photos' `training_sample`, if that is already at hand.
+    """
     first = recipes[0]
     if first.feature == CLASS_TOKEN:
         return [TokenView(*recipe.sizing) for recipe in recipes]
 
     @memoize
     def sample_of(name: str) -> list[np.ndarray]:
+        if drawn is not None and not name:
+            return drawn
         source = Photos(datasets.load(name).photos, photos.cache) if name else photos
         return training_sample(source, *first.sampling)
 
@@ -160,19 +178,11 @@ def learn_projection(descriptors: np.ndarray, n_axes: int = ROOTSIFT_DIMENSIONS)
     return Projection(pca.mean_.astype(np.float32), pca.components_.astype(np.float32))
 
 
-def affordable(photos: Photos, recipe: Recipe) -> Recipe | None:
-    """The recipe with as many words as these photos can support, or None if they support none."""
-    if recipe.vocabulary or recipe.feature == CLASS_TOKEN:
+def affordable(recipe: Recipe, n_descriptors: int) -> Recipe | None:
+    """The recipe with as many words as the descriptors can support, or None if they support none."""
+    n_words = n_descriptors // DESCRIPTORS_PER_WORD
+    if recipe.vocabulary or recipe.feature == CLASS_TOKEN or n_words >= recipe.signature.n_words:
         return recipe
-    counts = (
-        len(describe(photos[number], recipe.feature, recipe.max_keypoints))
-        for number in range(len(photos))
-    )
-    n_words = 0
-    for total in itertools.accumulate(counts):
-        n_words = total // DESCRIPTORS_PER_WORD
-        if n_words >= recipe.signature.n_words:
-            return recipe
     if not n_words:
         return None
     return replace(recipe, signature=clone(recipe.signature).set_params(n_words=n_words))

@@ -1,4 +1,4 @@
-"""A fitted method as format 1 holds it: through a table of fields, never as live objects.
+"""A fitted method as an index holds it: through a table of fields, never as live objects.
 
 The names in `FIELDS` are the format. An object is rebuilt by its constructor, so a parameter that
 a class has gained since takes its default, which must therefore do what the class did before.
@@ -50,7 +50,7 @@ class NeedsCode(Exception):
 def describe(
     method: str, encoder: SearchEncoder[Any], add_array: Callable[[np.ndarray], str]
 ) -> dict[str, Any]:
-    """The manifest's entry for an encoder. `add_array` stores an array, and returns its name."""
+    """An encoder as JSON can hold it. `add_array` stores an array, and returns its name."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, np.ndarray):
@@ -124,7 +124,7 @@ def _fields_of(value: Any) -> dict[str, Any]:
         )
     listed = [*inspect.signature(type(value)).parameters, *_learnt(type(value))]
     if unlisted := set(vars(value)) - set(listed):
-        raise ValueError(f"format 1 has no field for {type(value).__name__}.{min(unlisted)}")
+        raise ValueError(f"an index has no field for {type(value).__name__}.{min(unlisted)}")
     return {name: getattr(value, name) for name in listed if hasattr(value, name)}
 
 

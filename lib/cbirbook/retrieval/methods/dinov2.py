@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Self
+from pathlib import Path
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -47,13 +48,13 @@ class Dinov2(Fused[Dinov2Settings]):
     def recipes(self) -> list[Recipe]:
         return [Recipe(SERVE(), CLASS_TOKEN, sizing=self._sizing())]  # the signature goes unused
 
-    def fit(self, photos: Photos) -> Self:
-        return super().fit(photos) if self.settings.whiten else self
+    def fit_encode(self, photos: Photos) -> dict[Path, np.ndarray]:
+        return super().fit_encode(photos) if self.settings.whiten else {}
 
     def encode(self, picture: Picture) -> np.ndarray:
         if self.settings.whiten:
             return super().encode(picture)
-        return views.embedded(TokenView(*self._sizing()), self.shown(picture))[0]
+        return TokenView(*self._sizing()).descriptors(self.shown(picture))[0]
 
     def fit_transform(self, photos: Photos, training: np.ndarray, labels: object) -> np.ndarray:
         if self.settings.whiten:
