@@ -31,10 +31,7 @@ def index(built, album, tmp_path):
 
 @pytest.fixture
 def on_decoding(monkeypatch):
-    """Have a function called with each JPEG that is decoded.
-
-    It is libvips that is patched, as an index does not trust a patched cbirbook with its vectors.
-    """
+    """Have a function called with each JPEG that is decoded."""
     load = pyvips.Image.jpegload_source
 
     def watch(function):

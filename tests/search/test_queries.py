@@ -64,6 +64,7 @@ def test_a_photo_with_too_few_keypoints_still_matches_itself(album, index):
 
 def test_only_a_bare_similarity_must_stand_out_more_among_more_photos():
     assert Evidence(None, 6, 0.3).is_match(100) and not Evidence(None, 6, 0.3).is_match(100_000)
+    assert not Evidence(None, 30, 0.7).is_match(100, is_whitened=True)
     assert Evidence(8, 0, 0).is_match(100_000) and not Evidence(7, 30, 0.5).is_match(100)
 
 

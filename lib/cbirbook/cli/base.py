@@ -14,6 +14,8 @@ from cbirbook import __version__, progress
 
 #: In a context's `meta`: the name of each option, once for each time that it was given.
 OPTIONS_IN_ORDER = "cbirbook.options"
+#: Imports and a large index make a million objects, and next to no garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _Command(click.Command):
@@ -35,6 +37,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         progress.always_show = True
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)  # or Python spends up to a second collecting garbage as it ends
         try:
             with warnings.catch_warnings():

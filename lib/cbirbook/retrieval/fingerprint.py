@@ -61,6 +61,11 @@ def fingerprint(*code: Any) -> str | None:
     return _hash(logic, in_memory, processor())
 
 
+def is_ours(*code: Any) -> bool:
+    """Whether these classes all came with cbirbook. It is far quicker than `fingerprint`."""
+    return all(item.__module__ in sources.FILES.keys() - {_USERS_MODULE} for item in code)
+
+
 def covered(*roots: str) -> dict[str, str]:
     """The logic of each definition, and the version of each library, that dotted names lead to."""
     found: dict[str, str] = {}

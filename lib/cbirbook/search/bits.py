@@ -110,12 +110,8 @@ class BitVectors:
         return found
 
     def mean_of(self, numbers: np.ndarray) -> np.ndarray:
-        total = np.zeros(self._bounds[-1], np.float32)
-        views = np.split(total, self._bounds[1:-1])
-        for number in numbers:
-            bits = np.split(np.unpackbits(self.codes[number]), self._bounds[1:])
-            for view, own, scale in zip(views, bits, self._scales[number], strict=False):
-                view += own * (2 * scale) - scale
+        total = _sum_of_signs(self.codes, np.asarray(numbers), self._scales, self._bounds // 8)
+        views = np.split(total.T.ravel(), self._bounds[1:-1])
         blocks = [turn.undo(view) for turn, view in zip(self._turns, views, strict=True)]
         return (np.concatenate(blocks) / len(numbers)).astype(np.float32)
 
@@ -150,3 +146,18 @@ def _agreements(
             total += (_WORD_BITS * len(row) - 2 * differing) << worth
         found[q, view, i] = total
     return found
+
+
+@compiled(fastmath=True)
+def _sum_of_signs(
+    codes: np.ndarray, numbers: np.ndarray, scales: np.ndarray, bounds: np.ndarray
+) -> np.ndarray:
+    """Each times its view's scale. The shape is (8, n_bytes), so that the inner loop vectorises."""
+    total = np.zeros((8, bounds[-1]), np.float32)
+    for i, view, bit in np.ndindex(len(numbers), len(bounds) - 1, 8):
+        start, end = bounds[view], bounds[view + 1]
+        row, sums = codes[numbers[i], start:end], total[bit, start:end]
+        scale, mask = scales[numbers[i], view], np.uint8(128 >> bit)
+        for b in range(len(row)):
+            sums[b] += scale if row[b] & mask else -scale
+    return total

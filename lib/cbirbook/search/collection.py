@@ -8,9 +8,9 @@ import numpy as np
 from cbirbook.reranking import Sketch, standard_scores
 from cbirbook.reranking.stamps import Overlap
 from cbirbook.retrieval.ranking import Gallery, Ranking
-from cbirbook.search.bits import BitVectors
 from cbirbook.search.evidence import SAME, Evidence
-from cbirbook.search.stored import Stored, damaged
+from cbirbook.search.loading import load
+from cbirbook.search.stored import Stored
 from cbirbook.search.vectors import ByteVectors
 
 Map = Callable[..., Iterable[Any]]
@@ -54,28 +54,8 @@ class Collection:
                     "wait for `index`, or run it again if it was stopped"
                 )
             self.folder, self.fit = stored.folder, stored.fits[0]
-            encoded = stored.contents(self.fit)
-            photos = {name: own for name, own in stored.photos().items() if own.digest in encoded}
-            self.names = sorted(photos)
-            self.entries = [photos[name] for name in self.names]
-            codes = self._load_codes()
-        self.vectors = BitVectors(codes, self.fit.ends) if self.fit.has_bits else ByteVectors(codes)
-
-    def _load_codes(self) -> np.ndarray:
-        numbers_of: dict[str, list[int]] = {}
-        for number, entry in enumerate(self.entries):
-            numbers_of.setdefault(entry.digest, []).append(number)
-        width = len(self.fit.code_of(np.zeros(self.fit.n_dimensions, np.float32)))
-        codes = np.empty(len(self.entries) * width, np.uint8)
-        memory = codes.data
-        for digest, code in self._stored.codes(self.fit):
-            if len(code) != width:
-                raise damaged(self._stored.path, "a vector has the wrong length")
-            for number in numbers_of.pop(digest, ()):
-                memory[number * width : (number + 1) * width] = code
-        if numbers_of:
-            raise damaged(self._stored.path, "a photo has no vector")
-        return codes.reshape(-1, width)
+            photos, self.vectors = load(stored, self.fit)
+        self.names, self.entries = list(photos), list(photos.values())
 
     def __len__(self) -> int:
         return len(self.names)
@@ -101,12 +81,13 @@ class Collection:
             overlaps.update(zip(others, checked, strict=True))
 
         closeness = self._closeness(vector, numbers, places)
+        is_whitened = self.fit.encoder.ranker() is not None
 
         def found(place: int) -> Found:
             overlap = overlaps.get(place)
             inliers = overlap.inliers.n_places if overlap else None
             evidence = Evidence(inliers, ranking.similarities[place], closeness[place])
-            is_match = bool(evidence.is_match(len(self)))
+            is_match = bool(evidence.is_match(len(self), is_whitened))
             return Found(int(numbers[place]), float(ranking.scores[place]), overlap, is_match)
 
         return [found(place) for place in places]

@@ -18,6 +18,8 @@ from cbirbook.search.stored import FORMAT, check_format, damaged, not_an_index
 APPLICATION_ID = int.from_bytes(b"CBIR")
 #: Readers and a writer take turns, and the longest turn is the loading of a large index.
 PATIENCE_SECONDS = 120
+#: A compact vector fits in one page, and so is read in one call.
+_PAGE_BYTES = 8192
 
 _SCHEMA = f"""
 CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
@@ -31,7 +33,7 @@ CREATE TABLE parts (
 );
 CREATE TABLE contents (
     id INTEGER PRIMARY KEY, fit INT NOT NULL, digest TEXT NOT NULL, learnt INT NOT NULL,
-    UNIQUE (fit, digest)
+    has_sketch INT NOT NULL DEFAULT 0, UNIQUE (fit, digest)
 );
 CREATE TABLE vectors (
     id INTEGER PRIMARY KEY REFERENCES contents ON DELETE CASCADE,
@@ -95,6 +97,7 @@ class Database:
         """Unless it has them."""
         if self.value("PRAGMA application_id"):
             return
+        self.run(f"PRAGMA page_size = {_PAGE_BYTES}")
         self.run("PRAGMA auto_vacuum = FULL")  # the file shrinks as photos leave it
         with self.writing():
             if not self.value("PRAGMA application_id"):  # another writer may have been quicker

@@ -12,6 +12,8 @@ from cbirbook.reranking.shortlist import TRUSTED
 SAME = 0.95
 #: How many times further than chance a similarity must stand out, where nothing is verified.
 MARGIN = 1.5
+#: And how close it must then be, if it is whitened. Things of one kind stand far out there too.
+WHITENED = 0.75
 
 
 class Evidence(NamedTuple):
@@ -31,11 +33,13 @@ class Evidence(NamedTuple):
     similarity: float
     closeness: float
 
-    def is_match(self, n_photos: int) -> bool:
+    def is_match(self, n_photos: int, is_whitened: bool = False) -> bool:
         """Inliers depend on the pair alone, but the best similarity by chance grows with `n_photos`."""
         if self.closeness >= SAME:
             return True
         if self.inliers is not None:
             return self.inliers >= TRUSTED
+        if is_whitened and self.closeness < WHITENED:
+            return False
         by_chance = math.sqrt(2 * math.log(max(n_photos, 10)))  # the greatest of so many normals
         return self.similarity >= MARGIN * by_chance

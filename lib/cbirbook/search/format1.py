@@ -49,6 +49,9 @@ class ZipIndex(Stored):
         self.fits = [Fit(method, encoder, False, n_dimensions, probes, n_files, is_complete=True)]
         self._has_sketches = encoder.needs_sketches()
 
+    def n_photos(self) -> int:
+        return len(self._photos)
+
     def photos(self) -> dict[str, Entry]:
         with self._reading():
             return {

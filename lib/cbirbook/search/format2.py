@@ -53,6 +53,9 @@ class SqliteIndex(Stored):
         """Whether anyone else has written to it since the last `snapshot`."""
         return bool(self.database.value("PRAGMA data_version") != self._version)
 
+    def n_photos(self) -> int:
+        return int(self.database.value("SELECT count(*) FROM photos"))
+
     def photos(self) -> dict[str, Entry]:
         if not self.fits:
             return {}
@@ -63,11 +66,12 @@ class SqliteIndex(Stored):
             raise damaged(self.path, error) from None
 
     def contents(self, fit: Fit) -> dict[str, bool]:
-        # The plus keeps SQLite to the table's own order, which is far quicker than its index's.
+        # The plus keeps SQLite to the table's own order, which is quicker than its index's.
         return dict(self.database.run("SELECT digest, learnt FROM contents WHERE +fit = ?", fit.id))
 
     def codes(self, fit: Fit) -> Iterator[tuple[str, bytes]]:
-        select = "SELECT digest, checksum, content FROM contents JOIN vectors USING (id)"
+        # CROSS has SQLite read the vectors in their order in the file.
+        select = "SELECT digest, checksum, content FROM vectors CROSS JOIN contents USING (id)"
         for digest, checksum, content in self.database.each(f"{select} WHERE +fit = ?", fit.id):
             yield digest, self.database.checked(checksum, content)
 
@@ -87,9 +91,7 @@ class SqliteIndex(Stored):
 
     def unsketched(self, fit: Fit) -> set[str]:
         """The digests that have a vector and no sketch."""
-        select = (
-            "SELECT digest FROM contents WHERE +fit = ? AND id NOT IN (SELECT id FROM sketches)"
-        )
+        select = "SELECT digest FROM contents WHERE +fit = ? AND NOT has_sketch"
         return {digest for (digest,) in self.database.run(select, fit.id)}
 
     def close(self) -> None:

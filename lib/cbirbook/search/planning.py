@@ -7,7 +7,7 @@ from typing import Any
 from cbirbook.experiments.methods import method_named
 from cbirbook.images import ImageError, read_image
 from cbirbook.parallel import parallel_map
-from cbirbook.retrieval.fingerprint import fingerprint
+from cbirbook.retrieval.fingerprint import is_ours
 from cbirbook.retrieval.method import SearchEncoder
 from cbirbook.retrieval.photos import MAX_TRAINING_PHOTOS
 from cbirbook.search.encoders import index_encoder
@@ -49,7 +49,7 @@ def wish_for(
 
 def has_the_views(fit: Fit, wish: Wish) -> bool:
     """Whether its vectors are those that the wish would make. A user's code may have changed."""
-    if fit.method != wish.method or fingerprint(*wish.encoder.code()) is None:
+    if fit.method != wish.method or not is_ours(*wish.encoder.code()):
         return False
     return bool(fit.encoder.settings.plain("fitting") == wish.encoder.settings.plain("fitting"))
 

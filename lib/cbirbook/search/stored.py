@@ -41,6 +41,9 @@ class Stored(ABC):
     fits: list[Fit]
 
     @abstractmethod
+    def n_photos(self) -> int: ...
+
+    @abstractmethod
     def photos(self) -> dict[str, Entry]:
         """Each by its path below `folder`. One that lies elsewhere has an absolute path."""
 

@@ -46,6 +46,7 @@ class Update:
     def __post_init__(self) -> None:
         self.entries = dict(self.found.entries)
         self._known = set(self.found.known)
+        self._encoded: set[str] = set()
 
     def run(self, before: dict[str, Entry], source: Fit | None) -> None:
         """`source` is the fit whose views stay, or None to learn new ones."""
@@ -55,8 +56,7 @@ class Update:
                 self.writer.remove_fit(abandoned)
         fit = self._learnt() if source is None else self._reused(source)
         self._encode_the_rest(fit)
-        if not fit.is_complete:
-            self._finish(fit)
+        self._finish(fit)
         if fit.encoder.settings != self.wish.encoder.settings:
             fit.encoder = self.wish.encoder
             self.writer.rewrite_fit(fit)
@@ -64,7 +64,8 @@ class Update:
             readable = {name: own for name, own in self.entries.items() if name not in self.skipped}
             self.writer.set_photos(self.found.folder, self.entries, readable)
             self.entries = readable
-        self.writer.sweep(keeps_sketches=fit.encoder.needs_sketches())
+        in_use = {entry.digest for entry in self.entries.values()}
+        self.writer.sweep(len(in_use), keeps_sketches=fit.encoder.needs_sketches())
 
     def _reused(self, source: Fit) -> Fit:
         self.wish.encoder.views = source.encoder.views
@@ -101,13 +102,13 @@ class Update:
         return fit
 
     def _encode_the_rest(self, fit: Fit) -> None:
-        encoded = self.index.contents(fit)
+        self._encoded = set(self.index.contents(fit))
         with_sketch = self.wish.encoder.needs_sketches()
         unsketched = self.index.unsketched(fit) if with_sketch else set()
         new, lacking_a_sketch = [], []
         for file in self.found.files:
             digest = self.entries[file.name].digest if file.name in self._known else None
-            if digest not in encoded:
+            if digest not in self._encoded:
                 new.append(file)
             elif digest in unsketched:
                 lacking_a_sketch.append(file)
@@ -142,16 +143,18 @@ class Update:
         self.writer.add_photo(fit, name, entry, content)
         self.entries[name] = entry
         self._known.add(name)
+        self._encoded.add(entry.digest)
         if stretch:
             self.stretches.append(stretch)
 
     def _finish(self, fit: Fit) -> None:
         """Let the fit take the place of the old one, unless that would lose many photos."""
-        encoded = self.index.contents(fit)
-        lost = [name for name, entry in self.entries.items() if entry.digest not in encoded]
-        if is_many(len(lost), len(self.entries)) and not self.drop_missing:
+        lost = [name for name, entry in self.entries.items() if entry.digest not in self._encoded]
+        is_loss = not fit.is_complete and is_many(len(lost), len(self.entries))
+        if is_loss and not self.drop_missing:
             raise cannot_encode_again(self.found, lost)
-        self.writer.complete(fit)
+        if lost or not fit.is_complete:
+            self.writer.complete(fit)
         for name in lost:
             del self.entries[name]
 

@@ -96,11 +96,13 @@ class Writer:
     def add_content(self, fit: Fit, content: Content) -> None:
         key = (fit.id, content.digest)
         sketch = None if content.sketch is None else blobs.of_sketch(content.sketch)
-        self._add("INSERT OR IGNORE INTO contents VALUES (NULL, ?, ?, ?)", *key, content.learnt)
+        self._add("INSERT OR IGNORE INTO contents VALUES (NULL, ?, ?, ?, 0)", *key, content.learnt)
         for table, blob in [("vectors", content.code), ("sketches", sketch)]:
             if blob is not None:
                 insert = f"INSERT OR IGNORE INTO {table} VALUES ({_ID_OF_CONTENT}, ?, ?)"
                 self._add(insert, *key, *with_checksum(blob))
+        if sketch is not None:  # to ask the table of sketches would read a page for each photo
+            self._add("UPDATE contents SET has_sketch = 1 WHERE fit = ? AND digest = ?", *key)
         self._save_if_due()
 
     def add_photo(self, fit: Fit, name: str, entry: Entry, content: Content) -> None:
@@ -135,12 +137,16 @@ class Writer:
                     self.database.run(statement, *values)
         self._saved_at = time.monotonic()
 
-    def sweep(self, keeps_sketches: bool) -> None:
-        """Delete all that no search can reach."""
+    def sweep(self, n_in_use: int, keeps_sketches: bool) -> None:
+        """Delete all that no search can reach. The photos have `n_in_use` different digests."""
         self.forget_findings()
-        unused = "fit NOT IN (SELECT id FROM fits) OR digest NOT IN (SELECT digest FROM photos)"
-        self._delete("contents", unused)
+        if self.database.value("SELECT count(*) FROM contents") > n_in_use:
+            unlisted = "digest NOT IN (SELECT digest FROM photos)"
+            self._delete("contents", f"fit NOT IN (SELECT id FROM fits) OR {unlisted}")
         if not keeps_sketches:
+            if self.database.value("SELECT 1 FROM contents WHERE has_sketch LIMIT 1"):
+                with self.lease.writing():
+                    self.database.run("UPDATE contents SET has_sketch = 0")
             self._delete("sketches")
 
     def forget_findings(self) -> None:
