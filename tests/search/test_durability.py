@@ -187,6 +187,18 @@ def test_ctrl_c_saves_what_was_done(demo, album, index, monkeypatch):
     assert build_index(album, index).n_added == 2
 
 
+def test_ctrl_c_never_saves_half_a_photo(demo, album, index, monkeypatch):
+    shutil.copy(demo.paths[-1], album)
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(writing, "with_checksum", interrupt)
+        build_index(album, index)
+    assert len(search(index, demo.paths[5], 99)) == 12
+
+
 @pytest.mark.parametrize("settings", [{}, {"seed": 1}])
 def test_an_open_index_follows_a_writer_that_removes_what_it_needs(demo, album, index, settings):
     with PhotoIndex(index) as photos:

@@ -79,6 +79,7 @@ def test_an_upgrade_keeps_every_stored_byte(method, tmp_path, monkeypatch):
     new.chmod(0o640)
     upgrade(format1.ZipIndex(new))
     assert scores(new) == scores(old) and new.stat().st_mode & 0o777 == 0o640
+    assert sql(new, "SELECT name FROM facts") == [("folder",)]
     parts = dict(sql(new, "SELECT name, content FROM parts"))
 
     def contents(value, read):

@@ -186,6 +186,8 @@ def test_a_replaced_photo_is_not_shown_with_the_old_ones_score(cli, demo, index,
     result = cli("search", index, demo.paths[5], "--top", 2, "--html", tmp_path / "sheet")
     assert ["(changed)" in line for line in result.stdout.splitlines()] == [True, False]
     assert "brings the index up to date" in result.stderr
+    hits = json.loads(cli("search", index, demo.paths[5], "--top", 2, "--json").stdout)
+    assert [hit.get("state") for hit in hits] == ["changed", None]
     shown = [own["alt"] for tag, own in elements(tmp_path / "sheet") if tag == "img"]
     assert shown == [demo.paths[5].name, touched.path.name]
 
@@ -194,7 +196,9 @@ def test_groups_are_the_scenes_and_copies_are_marked(cli, demo, album, index):
     scenes = [sorted(folder.iterdir()) for folder in sorted(album.iterdir())]
     original = scenes[0][0]
     picture = Image.open(original)
-    picture.resize((picture.width * 3 // 4, picture.height * 3 // 4)).save(album / "small.jpg")
+    picture.resize((picture.width * 3 // 4, picture.height * 3 // 4)).rotate(90, expand=True).save(
+        album / "small.jpg"
+    )
     shutil.copy(original, album / "same.jpg")
     shutil.copy(demo.paths[-1], album / "alone.jpg")
     for name in ("blank-1.png", "blank-2.png"):
@@ -210,3 +214,24 @@ def test_groups_are_the_scenes_and_copies_are_marked(cli, demo, album, index):
         f"{album / 'small.jpg'}  (copy of {original})",
         f"{blanks[1]}  (copy of {blanks[0]})",
     ]
+
+
+def test_a_file_is_never_called_a_copy_of_one_that_has_gone(album, index):
+    original = min(album.rglob("*.jpg"))
+    Image.open(original).save(album / "smaller.jpg", quality=60)
+    build_index(album, index)
+    original.unlink()
+    with PhotoIndex(index) as photos:
+        assert photos.groups()[0].copies == {original: album / "smaller.jpg"}
+
+
+def test_a_stored_photo_is_as_close_to_others_as_its_file_is(album, index, monkeypatch):
+    original = min(album.rglob("*.jpg"))
+    Image.open(original).save(album / "resaved.jpg", quality=80)
+    build_index(album, index, shortlist=0)
+    seen = []
+    monkeypatch.setattr(Evidence, "is_match", lambda self, *_: seen.append(self.closeness))
+    with PhotoIndex(index) as photos:
+        photos.search(original, 2)
+        photos._photos.search_by(0, 2)
+    assert seen[2:] == pytest.approx(seen[:2], abs=0.08) and seen[1] < 0.95

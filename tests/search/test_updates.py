@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from cbirbook.retrieval import photos as photos_module
-from cbirbook.search import PhotoIndex, build_index, learning, planning, survey
+from cbirbook.search import PhotoIndex, build_index, learning, planning, survey, writing
 from tests.search.helpers import SMALL, SMALL_BEST, count, search
 
 pytestmark = pytest.mark.filterwarnings("ignore:Some of these photos")
@@ -206,6 +206,49 @@ def test_photos_out_of_reach_are_kept(how, cli, album, index, tmp_path, monkeypa
     assert (summary.n_photos, summary.n_kept, summary.notes, encoded) == (12, 0, [], [])
 
 
+def test_photos_moved_out_of_a_folder_that_stays_are_not_kept_twice(album, index):
+    (album / "new").mkdir()
+    for path in list(min(album.iterdir()).iterdir()):
+        path.rename(album / "new" / path.name)
+    summary = build_index(album, index)
+    assert (summary.n_photos, summary.n_kept) == (12, 0)
+
+
+def test_a_resumed_change_of_method_waits_for_photos_out_of_reach(album, index, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(writing.Writer, "add_photo", interrupt)
+        build_index(album, index, "vlad", **SMALL)
+    for path in min(album.iterdir()).iterdir():
+        path.unlink()
+    with pytest.raises(ValueError, match="3 cannot be read"):
+        build_index(album, index)
+    assert count(index, "photos") == 12
+
+
+def test_a_silent_edit_is_noticed_when_sketches_are_added(demo, album, index):
+    build_index(album, index, shortlist=0)
+    path = min(album.rglob("*.jpg"))
+    status = path.stat()
+    path.write_bytes(path.read_bytes().replace(b"JFIF\0\1\1", b"JFIF\0\1\2"))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert build_index(album, index, shortlist=5).n_added == 1
+    assert search(index, path)[0].path == path
+
+
+def test_a_photo_without_a_sketch_does_not_make_a_reader_load_again(demo, album, index):
+    build_index(album, index, shortlist=0)
+    for path in min(album.iterdir()).iterdir():
+        path.unlink()
+    build_index(album, index, shortlist=30)
+    with PhotoIndex(index) as photos:
+        shutil.copy(demo.paths[-1], album)
+        build_index(album, index)
+        assert photos.search(demo.paths[5])[0].inliers == 0 and len(photos) == 12
+
+
 def test_an_unmounted_collection_is_kept_whole(album, index):
     shutil.rmtree(album)
     album.mkdir()
@@ -214,9 +257,10 @@ def test_an_unmounted_collection_is_kept_whole(album, index):
     assert build_index(album, index, drop_missing=True).n_photos == count(index, "vectors") == 0
 
 
-def test_growth_waits_for_photos_that_are_out_of_reach(demo, album, index):
-    for path in min(album.iterdir()).iterdir():
-        path.unlink()
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_growth_waits_for_photos_that_are_kept(demo, album, index, lose):
+    for path in list(min(album.iterdir()).iterdir()):
+        lose(path)
     for number, path in enumerate(demo.paths[100:114]):
         shutil.copy(path, album / f"{number}.jpg")
     summary = build_index(album, index)
@@ -274,7 +318,8 @@ def test_nor_if_this_ones_drive_is_away(album, index, other):
 
 def test_a_subfolder_or_a_parent_of_the_collection(album, index, encoded):
     query = max(album.rglob("*.jpg"))
-    assert build_index(min(album.iterdir()), index).n_kept == 9
+    summary = build_index(min(album.iterdir()), index)
+    assert (summary.n_kept, summary.n_added, summary.n_dropped) == (9, 3, 3)
     assert search(index, query)[0].path == query
     summary = build_index(album.parent, index)
     assert (summary.n_photos, summary.n_kept, encoded) == (12, 0, [])

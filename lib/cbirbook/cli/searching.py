@@ -167,7 +167,8 @@ def _photos_in(query: Path) -> list[Path]:
 
 
 def _plain(hit: "Hit") -> dict[str, Any]:
-    return {"path": str(hit.path), "score": hit.score, "match": hit.match, "inliers": hit.inliers}
+    plain = {"path": str(hit.path), "score": hit.score, "match": hit.match, "inliers": hit.inliers}
+    return plain if hit.state == "unchanged" else plain | {"state": hit.state}
 
 
 def _print_hits(heading: Path | None, hits: list["Hit"]) -> None:

@@ -38,15 +38,7 @@ def count_unstamped(
     map : callable
         Like the built-in one, which it may replace to use several cores.
     """
-    overlaps = Verifier(query, map=map).overlaps(others)
-    return np.array([overlap.inliers.n_places for overlap in overlaps], int)
-
-
-class Overlap(NamedTuple):
-    """What a photo shares with the query."""
-
-    inliers: Matches
-    is_exact: bool = False  # as in a copy of the whole query, or of a part
+    return np.array([own.n_places for own in Verifier(query, map=map).inliers(others)], int)
 
 
 @dataclass
@@ -58,18 +50,18 @@ class Verifier:
     map: Callable[..., Iterable[Any]] = map
     stamped: set[int] = field(default_factory=set)
 
-    def overlaps(self, others: Sequence[Sketch]) -> list[Overlap]:
+    def inliers(self, others: Sequence[Sketch]) -> list[Matches]:
         pairs = list(self.map(partial(_pair, self.query), others))
         if self.skip_stamps:
             self.stamped.update(*(pair.stamped for pair in pairs))
-        return [self._overlap(pair) for pair in pairs]
+        return [self._inliers(pair) for pair in pairs]
 
-    def _overlap(self, pair: "_Pair") -> Overlap:
-        if not self.skip_stamps and pair.stamped:
-            return Overlap(pair.matches.inliers(), pair.is_copy)
+    def _inliers(self, pair: "_Pair") -> Matches:
+        if not self.skip_stamps:
+            return pair.matches.inliers() if pair.stamped else pair.inliers
         if self.stamped and not pair.is_copy:
-            return Overlap(_outside(self.stamped, pair.matches, self.query).inliers())
-        return Overlap(pair.inliers, pair.is_copy)
+            return _outside(self.stamped, pair.matches, self.query).inliers()
+        return pair.inliers
 
 
 class _Pair(NamedTuple):

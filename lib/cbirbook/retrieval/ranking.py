@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbirbook.reranking import Sketch, Whitening, fuse, in_two_tiers, rerank
-from cbirbook.reranking.stamps import Overlap, Verifier
+from cbirbook.reranking.geometry import Matches
+from cbirbook.reranking.stamps import Verifier
 
 
 class Gallery(NamedTuple):
@@ -42,7 +43,7 @@ class Ranking(NamedTuple):
     scores : ndarray of shape (n_photos,)
     similarities : ndarray of shape (n_photos,)
         To the query alone, before verification and expansion.
-    overlaps : dict
+    inliers : dict
         For each photo of the shortlist.
     verifier : Verifier, or None
         For checking other photos.
@@ -50,7 +51,7 @@ class Ranking(NamedTuple):
 
     scores: np.ndarray
     similarities: np.ndarray
-    overlaps: dict[int, Overlap]
+    inliers: dict[int, Matches]
     verifier: Verifier | None = None
 
 
@@ -99,15 +100,15 @@ class Ranker:
     def _verified(
         self, similarities: np.ndarray, sketch: Sketch | None, gallery: Gallery, itself: int | None
     ) -> Ranking:
-        overlaps: dict[int, Overlap] = {}
+        inliers: dict[int, Matches] = {}
         if sketch is None:
-            return Ranking(similarities, similarities, overlaps)
+            return Ranking(similarities, similarities, inliers)
         verifier = Verifier(sketch, self.skip_stamps, gallery.map)
 
         def inliers_with(numbers: np.ndarray) -> np.ndarray:
-            found = verifier.overlaps([gallery.sketch(number) for number in numbers.tolist()])
-            overlaps.update(zip(numbers.tolist(), found, strict=True))
-            return np.array([overlap.inliers.n_places for overlap in found], int)
+            found = verifier.inliers([gallery.sketch(number) for number in numbers.tolist()])
+            inliers.update(zip(numbers.tolist(), found, strict=True))
+            return np.array([own.n_places for own in found], int)
 
         def similarities_of(numbers: np.ndarray) -> np.ndarray:
             (theirs,) = self._similarities(gallery, gallery.mean_of(numbers))
@@ -116,7 +117,7 @@ class Ranker:
         scores = rerank(
             similarities, inliers_with, similarities_of, self.shortlist, self.expand, itself
         )
-        return Ranking(scores, similarities, overlaps, verifier)
+        return Ranking(scores, similarities, inliers, verifier)
 
     def _similarities(self, gallery: Gallery, *vectors: np.ndarray) -> list[np.ndarray]:
         """Several vectors share one pass over the photos."""

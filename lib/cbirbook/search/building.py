@@ -188,7 +188,10 @@ def _summary(
             f"Photos kept as they were, though they cannot be read now: {len(unreadable):,}. "
             "To drop them, add --drop-missing."
         )
-    n_same = sum(name in now and now[name].digest == own.digest for name, own in before.items())
+    kept = set(found.kept)  # after a change of folder they have other names
+    n_same = len(kept & now.keys())
+    for name, entry in before.items():
+        n_same += name in now and name not in kept and now[name].digest == entry.digest
     return Summary(
         n_photos=len(now),
         n_added=len(now) - n_same,

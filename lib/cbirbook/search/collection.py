@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbirbook.reranking import Sketch, standard_scores
-from cbirbook.reranking.stamps import Overlap
+from cbirbook.reranking.geometry import Matches
 from cbirbook.retrieval.ranking import Gallery, Ranking
 from cbirbook.search.evidence import SAME, Evidence
 from cbirbook.search.loading import load
@@ -25,11 +25,11 @@ _NO_SKETCH = Sketch(np.zeros((0, 4), np.float16), np.zeros((0, 128), np.uint8))
 
 
 class Found(NamedTuple):
-    """A photo by its number, and the evidence for it. `overlap` is None if nothing is verified."""
+    """A photo by its number, and the evidence for it. `inliers` is None if nothing is verified."""
 
     number: int
     score: float
-    overlap: Overlap | None
+    inliers: Matches | None
     is_match: bool
 
 
@@ -64,8 +64,21 @@ class Collection:
         """With no keypoints, for a photo that has been out of reach since sketches were asked for."""
         return self._stored.sketch(self.fit, self.entries[number].digest) or _NO_SKETCH
 
+    def search_by(self, number: int, top: int) -> list[Found]:
+        """`search` with what is stored of one of the photos."""
+        vector = self.vectors.mean_of(np.array([number]))
+        if not vector.any():
+            return []
+        sketch = self.sketch(number) if self.fit.encoder.needs_sketches() else None
+        return self.search(vector, sketch, top, from_bits=self.fit.has_bits)
+
     def search(
-        self, vector: np.ndarray, sketch: Sketch | None, top: int, map: Map = map
+        self,
+        vector: np.ndarray,
+        sketch: Sketch | None,
+        top: int,
+        map: Map = map,
+        from_bits: bool = False,
     ) -> list[Found]:
         """The best photos for a query's vector and sketch. Blank ones are never among them."""
         if not len(self):
@@ -74,36 +87,36 @@ class Collection:
         ranking = self._rank(vector, sketch, self._gallery(numbers, sample, map))
         order = np.argsort(-ranking.scores, kind="stable")[:top]
         places = order[np.isfinite(ranking.scores[order])].tolist()
-        overlaps = dict(ranking.overlaps)
+        verified = dict(ranking.inliers)
         if ranking.verifier:  # expansion and the second tier reach past the shortlist
-            others = [place for place in places if place not in overlaps]
-            checked = ranking.verifier.overlaps([self.sketch(numbers[place]) for place in others])
-            overlaps.update(zip(others, checked, strict=True))
+            others = [place for place in places if place not in verified]
+            checked = ranking.verifier.inliers([self.sketch(numbers[place]) for place in others])
+            verified.update(zip(others, checked, strict=True))
 
-        closeness = self._closeness(vector, numbers, places)
+        closeness = self._closeness(vector, numbers[places])
+        if from_bits:  # two vectors' signs agree by their angle, and not by its cosine
+            closeness = np.sin(np.pi / 2 * closeness.clip(-1, 1))
         is_whitened = self.fit.encoder.ranker() is not None
 
-        def found(place: int) -> Found:
-            overlap = overlaps.get(place)
-            inliers = overlap.inliers.n_places if overlap else None
-            evidence = Evidence(inliers, ranking.similarities[place], closeness[place])
+        def found(place: int, close: float) -> Found:
+            inliers = verified.get(place)
+            n_places = None if inliers is None else inliers.n_places
+            evidence = Evidence(n_places, ranking.similarities[place], close)
             is_match = bool(evidence.is_match(len(self), is_whitened))
-            return Found(int(numbers[place]), float(ranking.scores[place]), overlap, is_match)
+            return Found(int(numbers[place]), float(ranking.scores[place]), inliers, is_match)
 
-        return [found(place) for place in places]
+        return [found(*pair) for pair in zip(places, closeness, strict=True)]
 
-    def _closeness(
-        self, vector: np.ndarray, numbers: np.ndarray, places: list[int]
-    ) -> dict[int, float]:
-        """For these places among the photos: 0 for the usual product with the query, 1 for its own."""
+    def _closeness(self, vector: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """For these photos: 0 for the usual product with the query, and 1 for its own."""
         usual = np.linspace(0, len(self) - 1, min(len(self), _N_USUAL)).astype(int)
-        gallery = self._gallery(np.concatenate([usual, numbers[places]]), None, map)
+        gallery = self._gallery(np.concatenate([usual, numbers]), None, map)
         products = gallery.products(vector[None], np.array(self.fit.ends))[0].sum(axis=0)
         others, own = np.split(products, [len(usual)])
         itself = vector @ vector
         others = others[np.isfinite(others) & (others < SAME * itself)]
         middle = np.median(others) if len(others) else 0
-        return dict(zip(places, (own - middle) / (itself - middle), strict=True))
+        return (own - middle) / (itself - middle)
 
     def _rank(self, vector: np.ndarray, sketch: Sketch | None, gallery: Gallery) -> Ranking:
         if ranker := self.fit.encoder.ranker():

@@ -153,10 +153,11 @@ class Database:
 
     @contextlib.contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
-        with self._lock, self._translating():
+        with self._lock, self._translating(), self._connection:  # the last commits, or rolls back
+            if self._connection.in_transaction:  # Ctrl-C came as an earlier one began or ended
+                self._connection.rollback()
             self._connection.execute(begin)
-            with self._connection:  # commits, or rolls back
-                yield
+            yield
 
     @contextlib.contextmanager
     def _translating(self) -> Iterator[None]:

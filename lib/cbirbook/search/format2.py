@@ -85,7 +85,9 @@ class SqliteIndex(Stored):
         rows = self.database.run(f"{select} WHERE fit = ? AND digest = ?", fit.id, digest)
         if rows and rows[0][1] is not None:
             return blobs.to_sketch(self.database.checked(*rows[0]), fit.is_compact)
-        if self.has_changed():
+        with_any = "SELECT 1 FROM contents WHERE fit = ? AND has_sketch LIMIT 1"
+        never_had_one = rows and self.database.value(with_any, fit.id)
+        if not never_had_one and self.has_changed():
             raise Outdated
         return None
 

@@ -158,8 +158,8 @@ class PhotoIndex:
 def _hit(photos: Collection, found: Found) -> Hit:
     path = photos.folder / photos.names[found.number]
     state = state_of(path, photos.entries[found.number])
-    if found.overlap is None:
+    inliers = found.inliers
+    if inliers is None:
         return Hit(path, found.score, found.is_match, None, state)
-    inliers = found.overlap.inliers
     points = inliers.there[:, :2].copy()
     return Hit(path, found.score, found.is_match, inliers.n_places, state, points)

@@ -82,7 +82,10 @@ def is_outgrown(fit: Fit, contents: Mapping[str, bool], found: Survey) -> bool:
     if not with_so_many_new(len(new)):
         return False
     # Files that can never be read would otherwise have every run learn again.
-    return with_so_many_new(sum(parallel_map(is_readable, new, "checking photos")))
+    checked = zip(new, parallel_map(is_readable, new, "checking photos"), strict=True)
+    unreadable = [file.name for file, can_be_read in checked if not can_be_read]
+    are_kept = any(name in found.entries for name in unreadable)
+    return not are_kept and with_so_many_new(len(new) - len(unreadable))
 
 
 def outdated(wish: Wish, given: Mapping[str, object], compact: bool | None) -> list[str]:

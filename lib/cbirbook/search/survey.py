@@ -72,11 +72,14 @@ def survey(
     if old.folder != folder:
         before = _from_another_folder(old, before, folder, present)
     listed = {file.name for file in found.files}
+    moved = {
+        own.digest for name, own in found.entries.items() if _digest(before, name) != own.digest
+    }
     absent = []
     for name, entry in before.items():
         if name in listed:
             found.entries.setdefault(name, entry)
-        elif not drop_missing:
+        elif not drop_missing and entry.digest not in moved:
             absent.append(name)
     away = _out_of_reach(folder, absent, unread)
     gone = [name for name in absent if name not in away and before[name].digest not in present]
@@ -84,6 +87,10 @@ def survey(
     if is_many(len(gone), len(before)):
         _keep(found, before, gone, "gone from the folder, and too many to drop unasked")
     return found
+
+
+def _digest(entries: Mapping[str, Entry], name: str) -> str | None:
+    return entries[name].digest if name in entries else None
 
 
 def _list(found: Survey, target: Path) -> set[Path]:

@@ -1,5 +1,6 @@
 """One run of `index` on an open file: encode what is lacking, and save it as it goes."""
 
+import os
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -71,7 +72,7 @@ class Update:
         self.wish.encoder.views = source.encoder.views
         fit = source
         if self.wish.is_compact and not source.is_compact:
-            fit = compact_twin(source)
+            fit = compact_twin(source, len(self.found.files))
             self.writer.add_fit(fit)
         if fit.made_from == self.index.fits[0].id:
             wanted = {entry.digest for entry in self.entries.values()}
@@ -112,23 +113,31 @@ class Update:
                 new.append(file)
             elif digest in unsketched:
                 lacking_a_sketch.append(file)
-        self._encode(fit, new, True, with_sketch)
-        self._encode(fit, lacking_a_sketch, False, True)
+        new += self._encode(fit, lacking_a_sketch, with_vector=False, with_sketch=True)
+        self._encode(fit, new, with_vector=True, with_sketch=with_sketch)
 
-    def _encode(self, fit: Fit, files: list[File], with_vector: bool, with_sketch: bool) -> None:
+    def _encode(
+        self, fit: Fit, files: list[File], with_vector: bool, with_sketch: bool
+    ) -> list[File]:
+        """Return those that turn out to have changed, and so to need a vector after all."""
         files = [file for file in in_path_order(files) if file.name not in self.skipped]
         if not files:
-            return
+            return []
         self.writer.claim()
         jobs = (Job.of(self.found.folder, file) for file in files)
         task = partial(_encoded, fit, with_vector, with_sketch)
         prepare = fit.encoder.preparation() if with_vector else None
-        for result in work_on(jobs, task, prepare, "indexing", len(files)):
-            if isinstance(result, Done):
-                self._add(fit, result.name, result.entry, *result.output)
+        results = work_on(jobs, task, prepare, "indexing", len(files))
+        changed = []
+        for file, result in zip(files, results, strict=True):
+            if not isinstance(result, Done):
+                _, self.skipped[file.name] = result
+            elif with_vector or result.entry.digest in self._encoded:
+                self._add(fit, file.name, result.entry, *result.output)
             else:
-                name, self.skipped[name] = result
+                changed.append(file)
         self.writer.save()
+        return changed
 
     def _add(
         self,
@@ -148,15 +157,20 @@ class Update:
             self.stretches.append(stretch)
 
     def _finish(self, fit: Fit) -> None:
-        """Let the fit take the place of the old one, unless that would lose many photos."""
+        """Let the fit take the place of the old one, unless that would lose photos."""
         lost = [name for name, entry in self.entries.items() if entry.digest not in self._encoded]
-        is_loss = not fit.is_complete and is_many(len(lost), len(self.entries))
-        if is_loss and not self.drop_missing:
+        if not fit.is_complete and not self.drop_missing and self._is_a_loss(lost):
             raise cannot_encode_again(self.found, lost)
         if lost or not fit.is_complete:
             self.writer.complete(fit)
         for name in lost:
             del self.entries[name]
+
+    def _is_a_loss(self, names: list[str]) -> bool:
+        """A few that were moved or deleted during the run are not."""
+        kept = set(self.found.kept)
+        is_wanted = (name in kept or os.path.lexists(self.found.folder / name) for name in names)
+        return is_many(len(names), len(self.entries)) or any(is_wanted)
 
 
 def _encoded(

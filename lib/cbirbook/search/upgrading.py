@@ -29,6 +29,8 @@ def upgrade(old: ZipIndex) -> None:
         writer = Writer(SqliteIndex(database))
         try:
             _copy(old, writer)
+            with writer.lease.writing():
+                database.set_fact("writer", None)
             old.close()  # Windows does not replace an open file
             database.close()
             if not os.path.samestat(before, target.stat()):
@@ -56,9 +58,9 @@ def _copy(old: ZipIndex, writer: Writer) -> None:
     writer.set_photos(old.folder, {}, old.photos())
 
 
-def compact_twin(fit: Fit) -> Fit:
+def compact_twin(fit: Fit, n_files: int) -> Fit:
     """A fit that `carry_over` can fill from this one."""
-    return replace(fit, is_compact=True, is_complete=False, made_from=fit.id)
+    return replace(fit, is_compact=True, n_files=n_files, is_complete=False, made_from=fit.id)
 
 
 def carry_over(index: SqliteIndex, writer: Writer, twin: Fit, wanted: Collection[str]) -> None:

@@ -25,6 +25,9 @@ _MOST_UNSAVED = 1000
 _DELETED_AT_ONCE = 200
 _ID_OF_CONTENT = "(SELECT id FROM contents WHERE fit = ? AND digest = ?)"
 
+#: A statement, and its values.
+Step = tuple[str, *tuple[object, ...]]
+
 
 class Content(NamedTuple):
     """What a fit makes of a photo. A part that is None stays as it is."""
@@ -41,7 +44,7 @@ class Writer:
     def __init__(self, index: SqliteIndex) -> None:
         self.database = index.database
         self.lease = Lease(index)
-        self._unsaved: list[tuple[str, tuple[object, ...]]] = []
+        self._unsaved: list[Step] = []
         self._saved_at = time.monotonic()
 
     def claim(self) -> None:
@@ -94,21 +97,11 @@ class Writer:
         fit.is_complete = True
 
     def add_content(self, fit: Fit, content: Content) -> None:
-        key = (fit.id, content.digest)
-        sketch = None if content.sketch is None else blobs.of_sketch(content.sketch)
-        self._add("INSERT OR IGNORE INTO contents VALUES (NULL, ?, ?, ?, 0)", *key, content.learnt)
-        for table, blob in [("vectors", content.code), ("sketches", sketch)]:
-            if blob is not None:
-                insert = f"INSERT OR IGNORE INTO {table} VALUES ({_ID_OF_CONTENT}, ?, ?)"
-                self._add(insert, *key, *with_checksum(blob))
-        if sketch is not None:  # to ask the table of sketches would read a page for each photo
-            self._add("UPDATE contents SET has_sketch = 1 WHERE fit = ? AND digest = ?", *key)
-        self._save_if_due()
+        self._add(_steps_to_add(fit, content))
 
     def add_photo(self, fit: Fit, name: str, entry: Entry, content: Content) -> None:
-        """The photo and its content are saved together."""
-        self._add("REPLACE INTO photos VALUES (?, ?, ?, ?)", blobs.of_name(name), *entry)
-        self.add_content(fit, content)
+        listing = ("REPLACE INTO photos VALUES (?, ?, ?, ?)", blobs.of_name(name), *entry)
+        self._add([listing, *_steps_to_add(fit, content)])
 
     def add_findings(self, name: str, findings: Mapping[str, Arrays]) -> None:
         """Keep a training photo's keypoints and tokens, until `sweep`."""
@@ -116,8 +109,7 @@ class Writer:
         file = io.BytesIO()
         np.savez(file, **flat)  # type: ignore[arg-type]
         row = (blobs.of_name(name), *with_checksum(file.getvalue()))
-        self._add("REPLACE INTO findings VALUES (?, ?, ?)", *row)
-        self._save_if_due()
+        self._add([("REPLACE INTO findings VALUES (?, ?, ?)", *row)])
 
     def findings(self, name: str) -> dict[str, Arrays]:
         select = "SELECT checksum, content FROM findings WHERE path = ?"
@@ -133,8 +125,8 @@ class Writer:
         unsaved, self._unsaved = self._unsaved, []
         if unsaved:
             with self.lease.writing():
-                for statement, values in unsaved:
-                    self.database.run(statement, *values)
+                for step in unsaved:
+                    self.database.run(*step)
         self._saved_at = time.monotonic()
 
     def sweep(self, n_in_use: int, keeps_sketches: bool) -> None:
@@ -169,10 +161,8 @@ class Writer:
         rows = [(fit.id, name, *with_checksum(content)) for name, content in parts.items()]
         self.database.run_each("INSERT INTO parts VALUES (?, ?, ?, ?)", rows)
 
-    def _add(self, statement: str, *values: object) -> None:
-        self._unsaved.append((statement, values))
-
-    def _save_if_due(self) -> None:
+    def _add(self, steps: list[Step]) -> None:
+        self._unsaved.extend(steps)  # in one go, so that Ctrl-C cannot leave half a photo to save
         is_late = time.monotonic() - self._saved_at >= SAVE_SECONDS
         if is_late or len(self._unsaved) >= _MOST_UNSAVED:
             self.save()
@@ -183,6 +173,23 @@ class Writer:
         for batch in _batches(sorted(self.database.run(select), reverse=True)):
             with self.lease.writing():
                 self.database.run_each(f"DELETE FROM {table} WHERE rowid = ?", batch)
+
+
+def _steps_to_add(fit: Fit, content: Content) -> list[Step]:
+    key = (fit.id, content.digest)
+    steps: list[Step] = []
+    if content.code is not None:
+        steps.append(
+            ("INSERT OR IGNORE INTO contents VALUES (NULL, ?, ?, ?, 0)", *key, content.learnt)
+        )
+        insert = f"INSERT OR IGNORE INTO vectors VALUES ({_ID_OF_CONTENT}, ?, ?)"
+        steps.append((insert, *key, *with_checksum(content.code)))
+    if content.sketch is not None:
+        insert = f"INSERT OR IGNORE INTO sketches VALUES ({_ID_OF_CONTENT}, ?, ?)"
+        steps.append((insert, *key, *with_checksum(blobs.of_sketch(content.sketch))))
+        # To ask the table of sketches would read a page for each photo.
+        steps.append(("UPDATE contents SET has_sketch = 1 WHERE fit = ? AND digest = ?", *key))
+    return steps
 
 
 def _batches(rows: Iterable[tuple[int]]) -> Iterator[list[tuple[int]]]:
