@@ -3,6 +3,7 @@
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -11,7 +12,15 @@ from cbirbook import datasets
 from cbirbook.datasets import Dataset
 from cbirbook.experiments import evaluate, records
 from cbirbook.experiments.plan import SEEDS
+from cbirbook.reranking.stamps import Verifier
+from cbirbook.retrieval.methods.best import BestSettings
 from cbirbook.search import PhotoIndex, build_index
+
+
+def shortlist_only(verifier: Verifier, others: list, verify=Verifier.inliers) -> list:
+    """The inliers of hits beyond the shortlist move no score, and would take most of the time."""
+    is_shortlist = len(others) <= BestSettings().shortlist
+    return verify(verifier, others) if is_shortlist else [None] * len(others)
 
 
 def compare(data: Dataset, seed: int) -> dict:
@@ -26,7 +35,8 @@ def compare(data: Dataset, seed: int) -> dict:
         scores = []
         with PhotoIndex(out) as photos:
             for number, query in enumerate(data.queries):
-                hits = photos.search(data.paths[query], top=len(photos))
+                with mock.patch.object(Verifier, "inliers", shortlist_only):
+                    hits = photos.search(data.paths[query], top=len(photos))
                 scores.append(data.score(number, np.array([image_of[hit.path] for hit in hits])))
         return sizes(out) | {
             "name": data.title,
@@ -37,6 +47,7 @@ def compare(data: Dataset, seed: int) -> dict:
 
 
 if __name__ == "__main__":
-    sets = [datasets.load(name) for name in ("holidays", "ucid", "sival")]
+    uncropped = replace(datasets.load("sival"), use_boxes=False, halves=None)
+    sets = [datasets.load("holidays"), datasets.load("ucid"), uncropped]
     rows = [compare(data, seed) for data in sets for seed in SEEDS]
     print(records.write("benchmarks", "compact", rows).read_text())

@@ -12,7 +12,7 @@ Item = TypeVar("Item")
 always_show = False
 
 
-def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+def track(items: Iterable[Item], description: str, total: int | None = None) -> "tqdm[Item]":
     """Yield `items` behind a progress bar on standard error."""
     return tqdm(items, description, total, leave=False, disable=_is_hidden(), mininterval=1)
 

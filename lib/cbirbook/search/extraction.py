@@ -59,18 +59,23 @@ class Done(NamedTuple):
     findings: dict[str, Arrays] | None
 
 
+@contextlib.contextmanager
 def work_on(
     jobs: Iterable[Job],
     function: Callable[[Job, Picture], Any],
     prepare: Preparation | None,
     description: str,
     total: int,
-) -> Iterator[Done | tuple[str, str]]:
-    """For each job in turn, its result, or else its photo's name and what was wrong with it."""
+) -> Iterator[Iterable[Done | tuple[str, str]]]:
+    """For each job in turn, its result, or else its photo's name and what was wrong with it.
+
+    The threads and the progress bar end with the block.
+    """
     batches = _batches(jobs, BATCH if prepare else 1)
     results = parallel.stream_map(partial(_run, function, prepare), batches)
-    with contextlib.closing(results):
-        yield from track((own for batch in results for own in batch), description, total)
+    bar = track((own for batch in results for own in batch), description, total)
+    with contextlib.closing(results), bar:
+        yield bar
 
 
 @dataclass

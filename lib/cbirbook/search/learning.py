@@ -75,12 +75,13 @@ class Sample(Photos):
     ) -> Iterator[Output]:
         chosen = [n for n in numbers if self._jobs[n].file.name not in self.skipped]
         task = partial(_with_a_first_look, function, self._look, self._room > 0)
-        for result in work_on(map(self._job, chosen), task, prepare, description, len(chosen)):
-            if isinstance(result, Done):
-                yield self._take_in(result)
-            else:
-                name, self.skipped[name] = result
-                self.seen.pop(name, None)
+        with work_on(map(self._job, chosen), task, prepare, description, len(chosen)) as results:
+            for result in results:
+                if isinstance(result, Done):
+                    yield self._take_in(result)
+                else:
+                    name, self.skipped[name] = result
+                    self.seen.pop(name, None)
         self._writer.save()
         if sum(job.file.name not in self.skipped for job in self._jobs) < 2:
             raise TooFewPhotos

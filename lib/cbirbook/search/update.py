@@ -127,15 +127,15 @@ class Update:
         jobs = (Job.of(self.found.folder, file) for file in files)
         task = partial(_encoded, fit, with_vector, with_sketch)
         prepare = fit.encoder.preparation() if with_vector else None
-        results = work_on(jobs, task, prepare, "indexing", len(files))
         changed = []
-        for file, result in zip(files, results, strict=True):
-            if not isinstance(result, Done):
-                _, self.skipped[file.name] = result
-            elif with_vector or result.entry.digest in self._encoded:
-                self._add(fit, file.name, result.entry, *result.output)
-            else:
-                changed.append(file)
+        with work_on(jobs, task, prepare, "indexing", len(files)) as results:
+            for file, result in zip(files, results, strict=True):
+                if not isinstance(result, Done):
+                    _, self.skipped[file.name] = result
+                elif with_vector or result.entry.digest in self._encoded:
+                    self._add(fit, file.name, result.entry, *result.output)
+                else:
+                    changed.append(file)
         self.writer.save()
         return changed
 
