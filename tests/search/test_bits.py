@@ -5,7 +5,7 @@ import pytest
 
 from cbirbook.features import sift
 from cbirbook.metrics import unit_rows
-from cbirbook.reranking import Sketch, binary, count_inliers
+from cbirbook.reranking import Sketch, binary, count_inliers, fuse
 from cbirbook.search import PhotoIndex, bits, collection, vectors
 from tests.search.helpers import search
 
@@ -90,3 +90,11 @@ def test_the_best_of_a_large_collection_survive_the_rough_look(demo, index, monk
         assert 0 in numbers and len(numbers) < 12
         assert set(dict(photos.search(demo.paths[5], 3))) == set(dict(in_full))
         assert len(photos.search(demo.paths[5], 99)) == 12
+
+
+def test_what_is_usual_is_taken_from_the_sample_and_not_from_the_likely(rng):
+    everyone = rng.normal(size=(2, 20_000))
+    likely = np.argsort(-everyone.sum(axis=0))[:2000]
+    chosen = np.concatenate([np.arange(1000), likely])
+    scores = fuse(everyone[:, chosen], [1, 1], sample=np.arange(1000))
+    np.testing.assert_allclose(scores, fuse(everyone, [1, 1])[chosen], atol=0.3)

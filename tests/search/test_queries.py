@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
-from cbirbook.search import PhotoIndex, build_index
+from cbirbook.search import PhotoIndex, build_index, groups
 from cbirbook.search.evidence import Evidence
 from tests.search.helpers import SMALL, search
 
@@ -235,3 +235,10 @@ def test_a_stored_photo_is_as_close_to_others_as_its_file_is(album, index, monke
         photos.search(original, 2)
         photos._photos.search_by(0, 2)
     assert seen[2:] == pytest.approx(seen[:2], abs=0.08) and seen[1] < 0.95
+
+
+def test_a_match_in_one_direction_joins_no_groups(index, monkeypatch):
+    matches = {0: {1: False}, 1: {0: False, 2: False}, 2: {3: False}, 3: {2: False}}
+    monkeypatch.setattr(groups, "_matches", lambda _, __, number: matches.get(number, {}))
+    with PhotoIndex(index) as photos:
+        assert [len(group.paths) for group in photos.groups()] == [2, 2]
