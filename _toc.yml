@@ -28,5 +28,6 @@ parts:
       - file: book/api
       - file: book/performance
       - file: book/records
+      - file: book/index-format
       - file: book/structure
       - file: book/references
