@@ -8,7 +8,7 @@ import pytest
 from cbirbook import datasets
 from cbirbook.experiments import METHODS, evaluate
 from cbirbook.experiments.pipelines.signatures import signature_method
-from cbirbook.search import PhotoIndex, build_index, collection, vectors
+from cbirbook.search import PhotoIndex, build_index, loading, vectors
 from cbirbook.search.encoders import indexable
 from tests.own_signature import MaxResidual
 
@@ -62,7 +62,7 @@ def test_index_and_evaluate_rank_alike(split, tmp_path, monkeypatch, method, cha
 
     rounded = searched(tmp_path / "rounded")
     monkeypatch.setattr(vectors, "quantize", lambda vector: (vector.astype(np.float32), 1.0))
-    monkeypatch.setattr(collection, "ByteVectors", Unrounded)
+    monkeypatch.setattr(loading, "ByteVectors", Unrounded)
     exact = searched(tmp_path / "exact")
     for top, scores, rounded_scores in zip(result.top, exact, rounded, strict=True):
         in_its_order = [scores[data.paths[image]] for image in top]
