@@ -37,7 +37,7 @@ def test_it_opens_and_gives_the_hits_that_it_gave(name):
 def test_photos_that_are_added_to_it_are_coded_as_its_own_were(demo, tmp_path):
     index = shutil.copy(FILES / "format-2-best.index", tmp_path)
     (folder := tmp_path / "photos" / demo.labels[0]).mkdir(parents=True)
-    shutil.copy(demo.paths[0], folder)
+    # The extra byte makes it a new file, whichever JPEG encoder wrote the demo here.
     (folder / "again.jpg").write_bytes(demo.paths[0].read_bytes() + b"\0")
     summary = build_index(folder.parent, index)
     assert (summary.n_photos, summary.learnt) == (9, False)
