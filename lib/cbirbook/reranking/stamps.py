@@ -51,14 +51,13 @@ class Verifier:
     stamped: set[int] = field(default_factory=set)
 
     def inliers(self, others: Sequence[Sketch]) -> list[Matches]:
-        pairs = list(self.map(partial(_pair, self.query), others))
-        if self.skip_stamps:
-            self.stamped.update(*(pair.stamped for pair in pairs))
-        return [self._inliers(pair) for pair in pairs]
-
-    def _inliers(self, pair: "_Pair") -> Matches:
         if not self.skip_stamps:
-            return pair.matches.inliers() if pair.stamped else pair.inliers
+            return list(self.map(lambda other: Matches.of(self.query, other).inliers(), others))
+        pairs = list(self.map(partial(_pair, self.query), others))
+        self.stamped.update(*(pair.stamped for pair in pairs))
+        return [self._unstamped(pair) for pair in pairs]
+
+    def _unstamped(self, pair: "_Pair") -> Matches:
         if self.stamped and not pair.is_copy:
             return _outside(self.stamped, pair.matches, self.query).inliers()
         return pair.inliers

@@ -189,15 +189,22 @@ def drawn_rows(n_rows: int, share: int, seed: int, number: int) -> np.ndarray:
     return np.random.default_rng([seed, number]).permutation(n_rows)[:share]
 
 
+def drawn_share(
+    descriptors: np.ndarray, size: int, n_photos: int, seed: int, number: int
+) -> np.ndarray:
+    """One photo's equal share of a sample of about `size` descriptors, if it has as many."""
+    share = -(-size // n_photos)
+    return descriptors[drawn_rows(len(descriptors), share, seed, number)]
+
+
 def training_sample(
     photos: Photos, feature: Feature, size: int, seed: int, max_keypoints: int = MAX_KEYPOINTS
 ) -> list[np.ndarray]:
     """About `size` descriptors, an equal share from each photo that has as many."""
     chosen = training_photos(len(photos), seed)
-    share = -(-size // len(chosen))
 
     def sample(number: int, picture: Picture) -> np.ndarray:
         descriptors = describe(picture, feature, max_keypoints)
-        return descriptors[drawn_rows(len(descriptors), share, seed, number)]
+        return drawn_share(descriptors, size, len(chosen), seed, number)
 
     return list(photos.map_some(chosen, sample, f"sampling {feature}", preparation_for(feature)))

@@ -23,7 +23,7 @@ from cbirbook.retrieval.photos import (
     Picture,
     Preparation,
     describe,
-    drawn_rows,
+    drawn_share,
     preparation_for,
     training_sample,
 )
@@ -125,9 +125,8 @@ def draw(picture: Picture, recipe: Recipe, number: int, n_photos: int) -> Draw:
     if recipe.feature == CLASS_TOKEN:
         return Draw(np.zeros((0, WIDTH), np.float32), 0)
     descriptors = describe(picture, recipe.feature, recipe.max_keypoints)
-    share = -(-recipe.sample_size // n_photos)
-    chosen = drawn_rows(len(descriptors), share, recipe.seed, number)
-    return Draw(descriptors[chosen], len(descriptors))
+    rows = drawn_share(descriptors, recipe.sample_size, n_photos, recipe.seed, number)
+    return Draw(rows, len(descriptors))
 
 
 @threadpool_limits.wrap(1, user_api="blas")  # so that a seed means the same on any number of cores

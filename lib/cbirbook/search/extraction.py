@@ -4,8 +4,9 @@ Nothing of a photo reaches the shared cache, where it would outlive the index.
 """
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -80,18 +81,13 @@ def work_on(
 
 @dataclass
 class _Batch:  # Dask would look into a list, for tasks of its own
-    jobs: list[Job] = field(default_factory=list)
+    jobs: list[Job]
 
 
 def _batches(jobs: Iterable[Job], size: int) -> Iterator[_Batch]:
-    batch = _Batch()
-    for job in jobs:
-        batch.jobs.append(job)
-        if len(batch.jobs) == size:
-            yield batch
-            batch = _Batch()
-    if batch.jobs:
-        yield batch
+    remaining = iter(jobs)
+    while batch := list(itertools.islice(remaining, size)):
+        yield _Batch(batch)
 
 
 class _Findings(Cache):

@@ -2,9 +2,8 @@
 
 import contextlib
 import io
-import itertools
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -170,7 +169,9 @@ class Writer:
     def _delete(self, table: str, condition: str = "1") -> None:
         """From the end, where a page that is freed need not be filled with another."""
         select = f"SELECT rowid FROM {table} WHERE {condition}"
-        for batch in _batches(sorted(self.database.run(select), reverse=True)):
+        rows = sorted(self.database.run(select), reverse=True)
+        for start in range(0, len(rows), _DELETED_AT_ONCE):
+            batch = rows[start : start + _DELETED_AT_ONCE]
             with self.lease.writing():
                 self.database.run_each(f"DELETE FROM {table} WHERE rowid = ?", batch)
 
@@ -190,9 +191,3 @@ def _steps_to_add(fit: Fit, content: Content) -> list[Step]:
         # To ask the table of sketches would read a page for each photo.
         steps.append(("UPDATE contents SET has_sketch = 1 WHERE fit = ? AND digest = ?", *key))
     return steps
-
-
-def _batches(rows: Iterable[tuple[int]]) -> Iterator[list[tuple[int]]]:
-    remaining = iter(rows)
-    while batch := list(itertools.islice(remaining, _DELETED_AT_ONCE)):
-        yield batch
